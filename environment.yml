@@ -1,0 +1,34 @@
+name: lutra
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx=15.3
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - python=3.11
+  # Libraries
+  - cli11=2.7
+  - fmt=12.1
+  - indicators=2.3
+  - inja=3.5
+  - libhwy=1.4
+  - libonnx=1.22
+  - nlohmann_json=3.12
+  - openssl=3.6
+  - pytorch-cpu=2.13
+  - zlib=1.3
+  # Synthesis
+  - yosys=0.69
+  # Tests and their oracles
+  - gtest=1.17
+  - iverilog=13
+  - onnx=1.22
+  - onnxruntime=1.26
+  - pytest=9
+  # Lint
+  - clang-22=22.1  # clang-tidy needs its built-in headers.
+  - clang-tools=22.1
+  - mypy=2.3
+  - ruff=0.16

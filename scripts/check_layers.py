@@ -1,0 +1,41 @@
+"""Fails if an #include under src/ points up or sideways in the layering."""
+
+import re
+import sys
+from pathlib import Path
+
+# What each folder may include directly or through these, besides itself.
+BELOW = {
+    "base": [],
+    "circuit": ["base"],
+    "data": ["base"],
+    "graph": ["base"],
+    "kernels": ["circuit"],
+    "power": ["circuit"],
+    "report": ["power"],
+    "search": ["power", "report"],
+    "train": ["search", "graph", "data", "kernels"],
+    "cli": ["train"],
+}
+LIBTORCH = {"torch", "ATen", "c10"}
+
+
+def reachable(folder: str) -> set[str]:
+    return {folder}.union(*(reachable(below) for below in BELOW[folder]))
+
+
+def main() -> int:
+    root = Path(__file__).parent.parent / "src"
+    faults = []
+    for path in sorted([*root.rglob("*.h"), *root.rglob("*.cpp")]):
+        folder = path.relative_to(root).parts[0]
+        allowed = reachable(folder) | (LIBTORCH if folder == "train" else set())
+        for included in re.findall(r'#include [<"](\w+)/', path.read_text()):
+            if included in {*BELOW, *LIBTORCH} - allowed:
+                faults.append(f"{path}: {folder} may not include {included}")
+    print(*faults, sep="\n", end="\n" if faults else "")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+lutra_library(base fmt::fmt indicators::indicators OpenMP::OpenMP_CXX ZLIB::ZLIB)

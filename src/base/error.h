@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+
+namespace lutra {
+
+/// A fault in the user's files or options. The program prints it and exits with status 2.
+class InputError : public std::runtime_error {
+ public:
+  explicit InputError(const std::string& cause) : std::runtime_error(cause) {}
+  InputError(const std::filesystem::path& file, const std::string& cause)
+      : std::runtime_error(file.string() + ": " + cause) {}
+};
+
+}  // namespace lutra

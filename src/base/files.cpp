@@ -1,0 +1,77 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace lutra {
+
+namespace fs = std::filesystem;
+
+std::string read_file(const fs::path& path, std::size_t max_bytes) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  if (!file) throw InputError(path, fmt::format("cannot open: {}", std::strerror(errno)));
+  const auto too_large = [&] {
+    return InputError(path, fmt::format("larger than the limit of {} MiB", max_bytes / kMebibyte));
+  };
+  std::string bytes;
+  if (fs::is_regular_file(path)) {
+    if (fs::file_size(path) > max_bytes) throw too_large();
+    bytes.reserve(fs::file_size(path));
+  }
+  std::array<char, 1 << 16> chunk;
+  int status = Z_OK;
+  while (status == Z_OK && !gzeof(file.get())) {
+    const int count = std::max(0, gzread(file.get(), chunk.data(), chunk.size()));
+    gzerror(file.get(), &status);
+    if (bytes.size() + count > max_bytes) throw too_large();
+    bytes.append(chunk.data(), count);
+  }
+  if (status == Z_ERRNO) throw InputError(path, fmt::format("cannot read: {}", strerror(errno)));
+  if (status != Z_OK) throw InputError(path, "the gzip stream is cut off or damaged");
+  return bytes;
+}
+
+std::string read_text(const fs::path& path, std::size_t max_bytes) {
+  std::string text = read_file(path, max_bytes);
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  if (fs::exists(path) && !fs::is_regular_file(path)) {
+    throw InputError(path, "cannot write: it exists and is not a regular file");
+  }
+  const fs::path partial =
+      path.parent_path() / fmt::format(".{}.{}.partial", path.filename().string(), getpid());
+  std::FILE* file = std::fopen(partial.c_str(), "wbe");
+  if (file == nullptr) throw InputError(path, fmt::format("cannot write: {}", strerror(errno)));
+  const bool flushed = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
+                       std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  if (std::fclose(file) != 0 || !flushed || std::rename(partial.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    fs::remove(partial);
+    throw std::system_error(cause, std::generic_category(), path.string());
+  }
+}
+
+std::string extension_of(const fs::path& path) {
+  std::string name = path.filename();
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  return fs::path(name).extension();
+}
+
+}  // namespace lutra

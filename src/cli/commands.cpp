@@ -1,0 +1,24 @@
+#include "cli/commands.h"
+
+#include <fmt/format.h>
+
+namespace lutra::cli {
+
+void add_json_flag(CLI::App& command, bool& json) {
+  command.add_flag("--json", json, "Print one JSON object on stdout");
+}
+
+void add_threads_option(CLI::App& command, int& threads) {
+  command.add_option("--threads", threads, "Threads to use (default: one for each core)")
+      ->check(CLI::Range(1, 1024));
+}
+
+void add_seed_option(CLI::App& command, std::uint64_t& seed) {
+  command.add_option("--seed", seed, "Seed for every random choice")->capture_default_str();
+}
+
+void print_json(const Json& object) {
+  fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+}  // namespace lutra::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+namespace lutra::cli {
+
+using Json = nlohmann::ordered_json;
+
+// Each adds its subcommand, whose callback does the work.
+
+/// Options that read the same in every command.
+void add_json_flag(CLI::App& command, bool& json);
+void add_threads_option(CLI::App& command, int& threads);
+void add_seed_option(CLI::App& command, std::uint64_t& seed);
+
+void print_json(const Json& object);
+
+}  // namespace lutra::cli
