@@ -30,7 +30,7 @@ Operands parse_operands(std::string_view text, int max_bits) {
 
 ProductTable exact_table(const Operands& operands) {
   ProductTable table{operands, {}};
-  table.products.reserve(std::size_t{1} << (operands.weight_bits + operands.activation_bits));
+  table.products.reserve(std::size_t{1} << operands.total_bits());
   for (int w = 0; w < operands.weight_codes(); ++w) {
     for (int x = 0; x < operands.activation_codes(); ++x) {
       table.products.push_back(operands.weight_value(w) * operands.activation_value(x));

@@ -14,6 +14,7 @@ struct Operands {
   int activation_bits = 8;
   bool is_signed = false;
 
+  int total_bits() const { return weight_bits + activation_bits; }
   int weight_codes() const { return 1 << weight_bits; }
   int activation_codes() const { return 1 << activation_bits; }
   int weight_value(int code) const { return value(code, weight_bits); }

@@ -8,6 +8,7 @@ namespace lutra::cli {
 using Json = nlohmann::ordered_json;
 
 // Each adds its subcommand, whose callback does the work.
+void add_mul_command(CLI::App& app);
 
 /// Options that read the same in every command.
 void add_json_flag(CLI::App& command, bool& json);

@@ -1,0 +1,1 @@
+lutra_library(power lutra_circuit)

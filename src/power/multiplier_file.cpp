@@ -1,0 +1,101 @@
+#include "power/multiplier_file.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "circuit/error_metrics.h"
+#include "circuit/ports.h"
+#include "circuit/table_text.h"
+#include "circuit/text_lines.h"
+#include "circuit/verilog.h"
+
+namespace lutra {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxNetlistBytes = 16 * kMebibyte;
+constexpr std::size_t kMaxTableBytes = 512 * kMebibyte;
+
+/// Runs `work`, adding the file's name to what it refuses.
+template <typename Work>
+auto naming_file(const fs::path& path, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError(path, error.what());
+  }
+}
+
+Multiplier parse_by_extension(const fs::path& path, const std::string& top) {
+  const std::string extension = extension_of(path);
+  if (extension == ".blif") {
+    const std::string text = read_text(path, kMaxNetlistBytes);
+    return naming_file(
+        path, [&] { return multiplier_from_ports(parse_blif(text, top), BitOrder::kByIndex); });
+  }
+  if (extension == ".txt" || extension == ".csv") {
+    const std::string text = read_text(path, kMaxTableBytes);
+    return naming_file(path, [&] { return multiplier_from_table("", parse_text_table(text)); });
+  }
+  throw InputError(path, "unknown format: expected .v, .sv, .blif, .txt, .csv, .npy, .bin or .h");
+}
+
+/// Netlists and most tables hold bits alone, so the products have to tell what the bits mean.
+Multiplier settle_signedness(Multiplier as_read, std::optional<bool> wanted) {
+  if (as_read.operands.is_signed) {
+    if (wanted.value_or(true)) return as_read;
+    throw InputError("it lists negative operands, so it cannot be read as unsigned");
+  }
+  Multiplier as_signed = read_as_signed(as_read);
+  const MetricsParams glance{.exhaustive_bits = 12, .samples = 2048};
+  const double unsigned_error = error_metrics(as_read, glance).mae;
+  const double signed_error = error_metrics(as_signed, glance).mae;
+  constexpr double kPlainly = 2;
+  if (wanted.value_or(kPlainly * signed_error < unsigned_error)) {
+    if (!wanted) as_signed.notes.emplace_back("read as signed, which its products plainly are");
+    if (kPlainly * unsigned_error < signed_error) {
+      as_signed.notes.emplace_back("read as signed, as asked, but its products look unsigned");
+    }
+    return as_signed;
+  }
+  if (signed_error < unsigned_error) {
+    as_read.notes.emplace_back("read as unsigned, but its products look signed; see --signed");
+  }
+  return as_read;
+}
+
+std::string format_by_extension(const fs::path& path, const Multiplier& multiplier) {
+  const std::string extension = path.extension() == ".gz" ? ".gz" : extension_of(path);
+  const std::string name = module_name(path.stem().string());
+  if (extension == ".txt") return format_text_table(multiplier.table());
+  if (extension != ".v" && extension != ".blif") {
+    throw InputError("unknown format: expected .v, .blif, .txt, .npy, .bin or .h");
+  }
+  if (!multiplier.netlist) {
+    throw InputError(fmt::format("{} is a table with no circuit; write .txt, .npy, .bin or .h",
+                                 excerpt(multiplier.name)));
+  }
+  const Netlist& netlist = *multiplier.netlist;
+  const std::vector<Port> inputs = operand_ports(multiplier.operands);
+  const std::vector<Port> outputs{
+      {"product", static_cast<int>(netlist.outputs.size()), multiplier.operands.is_signed}};
+  return extension == ".v" ? format_verilog(netlist, name, inputs, outputs)
+                           : format_blif({netlist, bit_names(inputs), bit_names(outputs)}, name);
+}
+
+}  // namespace
+
+Multiplier load_multiplier(const fs::path& path, const LoadOptions& options) {
+  Multiplier multiplier = parse_by_extension(path, options.top);
+  multiplier.name = (path.extension() == ".gz" ? path.stem() : path).stem();
+  if (options.swap_operands) multiplier = with_swapped_operands(std::move(multiplier));
+  return naming_file(path, [&] { return settle_signedness(multiplier, options.is_signed); });
+}
+
+void save_multiplier(const fs::path& path, const Multiplier& multiplier) {
+  write_file(path, naming_file(path, [&] { return format_by_extension(path, multiplier); }));
+}
+
+}  // namespace lutra

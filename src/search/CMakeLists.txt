@@ -1,0 +1,1 @@
+lutra_library(search lutra_power)
