@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tidy() {
-  xargs -P "$(nproc)" -n 1 clang-tidy --quiet -p build/lint --extra-arg="-isystem$PWD/.conda/include"
+  xargs -P "$(nproc)" -n 1 clang-tidy --quiet -p build/lint --extra-arg="-isystem$PWD/.conda/include" \
+    --removed-arg=-fno-tree-reassoc --removed-arg=-fno-tree-ter
 }
 
 cmake --preset lint >/dev/null

@@ -1,0 +1,1 @@
+lutra_library(data lutra_base)

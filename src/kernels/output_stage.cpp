@@ -1,0 +1,106 @@
+#include "kernels/output_stage.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+namespace lutra {
+namespace {
+
+using std::int32_t;
+using std::int64_t;
+
+/// The sum of `count` codes, each first XORed with `flip`.
+int32_t sum_codes(const std::uint8_t* codes, int count, std::uint8_t flip) {
+  constexpr std::uint64_t kEvenBytes = 0x00FF00FF00FF00FF;
+  int32_t sum = 0;
+  int i = 0;
+  for (; i + 8 <= count; i += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, codes + i, 8);
+    word ^= flip * 0x0101010101010101ULL;
+    sum += ((word & kEvenBytes) + (word >> 8 & kEvenBytes)) * 0x0001000100010001ULL >> 48;
+  }
+  for (; i < count; ++i) sum += codes[i] ^ flip;
+  return sum;
+}
+
+/// Sums of activation values over the windows of one image at a time.
+class WindowSums {
+ public:
+  WindowSums(const Operands& operands, const ConvShape& shape, const ConvArrays& arrays)
+      : shape_(shape),
+        activations_(arrays.activations),
+        half_(operands.is_signed ? operands.activation_codes() / 2 : 0),
+        pixel_sums_(int64_t{shape.y.padded()} * shape.x.padded() * shape.groups,
+                    operands.activation_value(arrays.padding) * shape.group_channels()),
+        line_(shape.x.outputs() * shape.groups) {}
+
+  void load(int64_t image) {
+    const int length = shape_.group_channels();
+    const int cells = shape_.x.size * shape_.groups;
+    const std::uint8_t* codes = activations_ + image * shape_.y.size * cells * length;
+    for (int y = 0; y < shape_.y.size; ++y) {
+      int32_t* sums = pixel(y + shape_.y.pad_before, shape_.x.pad_before);
+      for (int cell = 0; cell < cells; ++cell, codes += length) {
+        sums[cell] = sum_codes(codes, length, half_) - half_ * length;
+      }
+    }
+  }
+
+  /// [x][group] for one line of results.
+  const std::vector<int32_t>& line(int y) {
+    const int groups = shape_.groups;
+    const int width = shape_.x.outputs();
+    const int stride = shape_.x.stride;
+    std::ranges::fill(line_, 0);
+    for (int tap = 0; tap < shape_.taps(); ++tap) {
+      const int32_t* sums = pixel(y * shape_.y.stride + tap / shape_.x.kernel * shape_.y.dilation,
+                                  tap % shape_.x.kernel * shape_.x.dilation);
+      const int adjacent = stride == 1 ? width * groups : groups;
+      for (int first = 0; first < width * groups; first += adjacent) {
+        for (int i = 0; i < adjacent; ++i) line_[first + i] += sums[first * stride + i];
+      }
+    }
+    return line_;
+  }
+
+ private:
+  int32_t* pixel(int64_t y, int x) {
+    return &pixel_sums_[(y * shape_.x.padded() + x) * shape_.groups];
+  }
+
+  const ConvShape& shape_;
+  const std::uint8_t* activations_;
+  int half_;  // Signed values are their codes with the top bit flipped, less this.
+  std::vector<int32_t> pixel_sums_;
+  std::vector<int32_t> line_;
+};
+
+}  // namespace
+
+void apply_output_stage(const OutputStage& stage, const Operands& operands, const ConvShape& shape,
+                        const ConvArrays& arrays, const Parallel& parallel) {
+  const int width = shape.x.outputs();
+  const int height = shape.y.outputs();
+  const int repeats = shape.group_outputs();
+  const int64_t tasks = std::min(shape.batch, 4 * parallel.threads);
+  parallel.for_each(tasks, [&](int64_t task) {
+    WindowSums windows(operands, shape, arrays);
+    std::vector<int32_t> by_output(shape.groups > 1 ? width * shape.outputs : 0);
+    for (int64_t image = task * shape.batch / tasks; image < (task + 1) * shape.batch / tasks;
+         ++image) {
+      windows.load(image);
+      for (int y = 0; y < height; ++y) {
+        const std::vector<int32_t>& line = windows.line(y);
+        for (std::size_t i = 0; i * repeats < by_output.size(); ++i) {
+          std::fill_n(&by_output[i * repeats], repeats, line[i]);
+        }
+        finish_rows(stage, width, shape.outputs, shape.groups > 1 ? by_output.data() : line.data(),
+                    shape.groups > 1, arrays.sums + (image * height + y) * width * shape.outputs);
+      }
+    }
+  });
+}
+
+}  // namespace lutra

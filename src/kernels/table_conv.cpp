@@ -1,0 +1,256 @@
+#include "kernels/table_conv.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "base/error.h"
+#include "kernels/table_tiles.h"
+
+namespace lutra {
+namespace {
+
+using std::int64_t;
+using std::uint8_t;
+using tiles::kRunLength;
+
+// More rows spread the cost of building row tables; fewer keep the partial sums in L2.
+constexpr int64_t kTileRows = 4096;
+
+int64_t ceil_div(int64_t a, int64_t b) {
+  return (a + b - 1) / b;
+}
+
+/// Padded activations as [run of channels][image][y][x][kRunLength], so that the rows of a tile
+/// read each run as one dense stream.
+class RunPlanes {
+ public:
+  RunPlanes(const ConvShape& shape, const ConvArrays& arrays, const Parallel& parallel)
+      : shape_(shape),
+        group_planes_(ceil_div(shape.group_channels(), kRunLength)),
+        line_(int64_t{shape.x.padded()} * kRunLength),
+        image_(line_ * shape.y.padded()),
+        plane_(image_ * shape.batch),
+        codes_(std::make_unique_for_overwrite<uint8_t[]>(  // NOLINT(*-avoid-c-arrays)
+            plane_ * group_planes_ * shape.groups)) {
+    const int64_t images_per_task = ceil_div(1 << 14, image_ * group_planes_ * shape.groups);
+    parallel.for_each(ceil_div(shape.batch, images_per_task), [&](int64_t task) {
+      const int64_t first = task * images_per_task;
+      const int64_t count = std::min(images_per_task, shape.batch - first);
+      for (int plane = 0; plane < group_planes_ * shape.groups; ++plane) {
+        fill(arrays, plane, first, count);
+      }
+    });
+  }
+
+  const uint8_t* group(int index) const { return codes_.get() + index * group_planes_ * plane_; }
+
+  std::vector<tiles::Run> runs() const {
+    std::vector<tiles::Run> runs;
+    for (int plane = 0; plane < group_planes_; ++plane) {
+      for (int tap = 0; tap < shape_.taps(); ++tap) {
+        runs.push_back({plane * plane_ + tap / shape_.x.kernel * shape_.y.dilation * line_ +
+                            tap % shape_.x.kernel * shape_.x.dilation * kRunLength,
+                        tap * shape_.group_channels() + plane * kRunLength, run_length(plane)});
+      }
+    }
+    return runs;
+  }
+
+  std::vector<int64_t> row_starts(int64_t first, int64_t count) const {
+    const int width = shape_.x.outputs();
+    const int height = shape_.y.outputs();
+    std::vector<int64_t> starts(count);
+    int x = first % width;
+    for (int64_t line = first / width, row = 0; row < count; ++line, x = 0) {
+      const int64_t start = line / height * image_ + line % height * shape_.y.stride * line_;
+      for (; x < width && row < count; ++x) starts[row++] = start + x * shape_.x.stride * kRunLength;
+    }
+    return starts;
+  }
+
+ private:
+  int run_length(int plane) const {
+    return std::min(kRunLength, shape_.group_channels() - plane % group_planes_ * kRunLength);
+  }
+
+  void fill(const ConvArrays& arrays, int plane, int64_t first_image, int64_t images) {
+    const int channels = shape_.channels;
+    const int width = shape_.x.size;
+    const int length = run_length(plane);
+    const uint8_t* in = arrays.activations + first_image * shape_.y.size * width * channels +
+                        plane / group_planes_ * shape_.group_channels() +
+                        plane % group_planes_ * kRunLength;
+    uint8_t* const start = codes_.get() + plane * plane_ + first_image * image_;
+    std::memset(start, arrays.padding, images * image_);
+    for (int64_t image = 0; image < images; ++image) {
+      for (int y = 0; y < shape_.y.size; ++y) {
+        uint8_t* out = start + image * image_ + (y + shape_.y.pad_before) * line_ +
+                       shape_.x.pad_before * kRunLength;
+        for (int x = 0; x < width; ++x, in += channels, out += kRunLength) {
+          if (length == kRunLength) {
+            std::memcpy(out, in, kRunLength);
+          } else {
+            for (int c = 0; c < length; ++c) out[c] = in[c];
+          }
+        }
+      }
+    }
+  }
+
+  const ConvShape& shape_;
+  int group_planes_;
+  int64_t line_;
+  int64_t image_;
+  int64_t plane_;
+  std::unique_ptr<uint8_t[]> codes_;  // NOLINT(*-avoid-c-arrays)
+};
+
+void row_table_conv(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
+                    const Parallel& parallel) {
+  const RunPlanes planes(shape, arrays, parallel);
+  const std::vector<tiles::Run> runs = planes.runs();
+  const int width = tiles::preferred_outputs(table);
+  const int64_t group_columns = ceil_div(shape.group_outputs(), width);
+  const int64_t columns = group_columns * shape.groups;
+  int64_t bands = ceil_div(shape.rows(), kTileRows);
+  while (bands * columns % parallel.threads != 0 && bands * columns < 4 * parallel.threads) ++bands;
+  parallel.for_each(bands * columns, [&](int64_t task) {
+    const int64_t first_row = task / columns * shape.rows() / bands;
+    const int64_t end_row = (task / columns + 1) * shape.rows() / bands;
+    const int group = task % columns / group_columns;
+    const int in_group = task % group_columns * width;
+    const int64_t output = group * shape.group_outputs() + in_group;
+    const std::vector<int64_t> starts = planes.row_starts(first_row, end_row - first_row);
+    tiles::sum_by_row_tables(table, {.activations = planes.group(group),
+                                     .row_starts = starts,
+                                     .runs = runs,
+                                     .weights = arrays.weights + output * shape.depth(),
+                                     .depth = shape.depth(),
+                                     .outputs = std::min(width, shape.group_outputs() - in_group),
+                                     .sums = arrays.sums + first_row * shape.outputs + output,
+                                     .sums_stride = shape.outputs});
+  });
+}
+
+/// One input and one output in each group: lanes are channels.
+void depthwise_conv(const ProductTable& table, const ConvShape& shape, const ConvArrays& arrays,
+                    const Parallel& parallel) {
+  const int channels = shape.channels;
+  const std::vector<uint8_t> padding(channels, arrays.padding);
+  std::vector<uint8_t> weights(shape.taps() * channels);
+  for (int c = 0; c < channels; ++c) {
+    for (int tap = 0; tap < shape.taps(); ++tap) {
+      weights[tap * channels + c] = arrays.weights[c * shape.taps() + tap];
+    }
+  }
+  const int width = shape.x.outputs();
+  parallel.for_each(shape.rows() / width, [&](int64_t line) {
+    for (int64_t row = line * width; row < (line + 1) * width; ++row) {
+      std::int32_t* sums = arrays.sums + row * channels;
+      std::fill_n(sums, channels, 0);
+      for (int tap = 0; tap < shape.taps(); ++tap) {
+        const int64_t pixel = shape.pixel_under(row, tap);
+        const uint8_t* codes = pixel < 0 ? padding.data() : arrays.activations + pixel * channels;
+        tiles::add_products(table, &weights[tap * channels], codes, channels, sums);
+      }
+    }
+  });
+}
+
+/// Computes each result as `dot(weights, window)`.
+template <typename Dot>
+void conv_by_windows(const ConvShape& shape, const ConvArrays& arrays, const Parallel& parallel,
+                     const Dot& dot) {
+  constexpr int64_t kBandRows = 16;
+  const int64_t bands = ceil_div(shape.rows(), kBandRows);
+  const int64_t columns = bands < parallel.threads ? parallel.threads : 1;
+  const int64_t depth = shape.depth();
+  parallel.for_each(bands * columns, [&](int64_t task) {
+    const int64_t first_row = task / columns * kBandRows;
+    const int64_t first = task % columns * shape.group_outputs() / columns;
+    const int64_t end = (task % columns + 1) * shape.group_outputs() / columns;
+    std::vector<uint8_t> window(depth);
+    for (int64_t row = first_row; row < std::min(first_row + kBandRows, shape.rows()); ++row) {
+      for (int group = 0; group < shape.groups; ++group) {
+        copy_window(shape, arrays, row, group, window.data());
+        const int64_t base = group * shape.group_outputs();
+        for (int64_t n = base + first; n < base + end; ++n) {
+          arrays.sums[row * shape.outputs + n] = dot(arrays.weights + n * depth, window.data());
+        }
+      }
+    }
+  });
+}
+
+void check_depth(const PackedTable& table, const ConvShape& shape) {
+  if (shape.depth() > table.max_depth()) {
+    throw InputError(fmt::format("a sum of {} products may overflow 32 bits; the limit is {}",
+                                 shape.depth(), table.max_depth()));
+  }
+}
+
+}  // namespace
+
+void copy_window(const ConvShape& shape, const ConvArrays& arrays, int64_t row, int group,
+                 uint8_t* window) {
+  const int length = shape.group_channels();
+  for (int tap = 0; tap < shape.taps(); ++tap, window += length) {
+    if (const int64_t pixel = shape.pixel_under(row, tap); pixel < 0) {
+      std::memset(window, arrays.padding, length);
+    } else {
+      std::memcpy(window, arrays.activations + pixel * shape.channels + group * length, length);
+    }
+  }
+}
+
+void table_conv(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
+                const Parallel& parallel) {
+  check_depth(table, shape);
+  // Building row tables costs about one look-up for each weight and 16 activation codes.
+  const bool few_rows = shape.rows() * 16 < table.operands().activation_codes();
+  if (shape.groups == shape.channels && shape.groups == shape.outputs) {
+    depthwise_conv(table.table(), shape, arrays, parallel);
+  } else if (few_rows) {
+    conv_by_windows(shape, arrays, parallel, [&](const uint8_t* weights, const uint8_t* window) {
+      std::array<std::int32_t, 64> lanes{};
+      for (int k = 0; k < shape.depth(); k += lanes.size()) {
+        tiles::add_products(table.table(), weights + k, window + k,
+                            std::min<int>(lanes.size(), shape.depth() - k), lanes.data());
+      }
+      return std::reduce(lanes.begin(), lanes.end());
+    });
+  } else {
+    row_table_conv(table, shape, arrays, parallel);
+  }
+}
+
+void plain_table_conv(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
+                      const Parallel& parallel) {
+  check_depth(table, shape);
+  // Activation first, as in the other tools' tables: the frequent low codes then stay in cache.
+  std::vector<std::int32_t> products(256 * 256);
+  for (int w = 0; w < table.operands().weight_codes(); ++w) {
+    for (int x = 0; x < table.operands().activation_codes(); ++x) {
+      products[x * 256 + w] = table.table().at(w, x);
+    }
+  }
+  conv_by_windows(shape, arrays, parallel,
+                  [&, depth = shape.depth()](const uint8_t* weights, const uint8_t* window) {
+                    std::int32_t sum = 0;
+#pragma GCC unroll 4
+                    for (int k = 0; k < depth; ++k) sum += products[window[k] * 256 + weights[k]];
+                    return sum;
+                  });
+}
+
+std::string table_kernel_name() {
+  return fmt::format("row tables, {}", tiles::target_name());
+}
+
+}  // namespace lutra

@@ -1,0 +1,303 @@
+#include "kernels/table_tiles.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/table_tiles.cpp"
+#include <hwy/aligned_allocator.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lutra::tiles::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using std::int32_t;
+using std::uint16_t;
+using std::uint8_t;
+
+constexpr int kBlockRuns = 2;
+constexpr int kBlockTerms = kBlockRuns * kRunLength;
+
+// Sums stay in 16-bit lanes, modulo 2^16. Where they can wrap, a tree of averages also keeps a
+// coarse sum, in units of 2^kCoarseShift. Each block leaves that within (-32, 512) of the truth
+// and adds less than 2^11 to it, so after kCoarseBlocks the two together still give the exact sum.
+constexpr int kCoarseShift = 9;
+constexpr int kCoarseBlocks = 32;
+constexpr int kCoarseSlack = 32 * kCoarseBlocks;
+constexpr int kAverageShift = kCoarseShift - std::countr_zero(unsigned{kBlockTerms});
+
+int blocks_without_wrap(const PackedTable::Plane& plane) {
+  return 0xFFFF / (std::max(plane.largest, 1) * kBlockTerms);
+}
+
+bool wraps(const PackedTable::Plane& plane) {
+  return blocks_without_wrap(plane) < 4;
+}
+
+/// Sums a tile of up to kWidth outputs over one plane of the table.
+template <int kWidth, bool kWraps>
+class RowTableKernel {
+  using D = hn::CappedTag<uint16_t, kWidth>;
+  using V = hn::Vec<D>;
+  static constexpr int kLanes = hn::MaxLanes(D());
+  static constexpr int kVectors = kWidth / kLanes;
+  static constexpr int kRowSums = kWidth * (kWraps ? 2 : 1);
+  // Row tables are [activation code][term][output], so that the frequent low codes are adjacent.
+  // The spare term spreads one term's entries over all cache sets.
+  static constexpr int kCodeStride = (kBlockTerms + 1) * kWidth;
+
+ public:
+  RowTableKernel(const PackedTable& table, int plane, const Tile& tile)
+      : table_(table), plane_(plane), tile_(tile) {
+    thread_local hwy::AlignedVector<uint16_t> scratch;
+    const std::size_t table_size = table.stride() * kCodeStride;
+    scratch.resize(std::max(scratch.size(), table_size + tile.row_starts.size() * kRowSums));
+    row_tables_ = scratch.data();
+    partial_ = row_tables_ + table_size;
+  }
+
+  void run() {
+    const std::size_t stretch =
+        kBlockRuns * (kWraps ? kCoarseBlocks : blocks_without_wrap(table_.planes()[plane_]));
+    for (std::size_t first = 0; first < tile_.runs.size(); first += stretch) {
+      const std::size_t end = std::min(first + stretch, tile_.runs.size());
+      for (std::size_t run = first; run < end; run += kBlockRuns) {
+        const auto block = tile_.runs.subspan(run, std::min<std::size_t>(kBlockRuns, end - run));
+        build_tables(block);
+        run == first ? add_block<true>(block) : add_block<false>(block);
+      }
+      flush(plane_ == 0 && first == 0);
+    }
+  }
+
+ private:
+  void build_tables(std::span<const Run> block) {
+    static constexpr std::array<uint16_t, 256> kZeros{};
+    const uint16_t* entries = table_.planes()[plane_].entries.data();
+    for (int term = 0; term < kBlockTerms; ++term) {
+      const std::size_t run = term / kRunLength;
+      const int channel = term % kRunLength;
+      std::array<const uint16_t*, kWidth> sources;
+      sources.fill(kZeros.data());
+      if (run < block.size() && channel < block[run].length) {
+        const uint8_t* weight = tile_.weights + block[run].weight + channel;
+        for (int n = 0; n < tile_.outputs; ++n) {
+          sources[n] = entries + weight[n * std::ptrdiff_t{tile_.depth}] * table_.stride();
+        }
+      }
+      for (int code = 0; code < table_.operands().activation_codes(); code += kLanes) {
+        for (int n = 0; n < kWidth; n += kLanes) {
+          transpose(&sources[n], code, row_tables_ + code * kCodeStride + term * kWidth + n);
+        }
+      }
+    }
+  }
+
+  /// Interleaves element i with element i + kCount/2 until the vectors are transposed.
+  template <int kCount>
+  static HWY_INLINE void interleave(std::array<V, kCount>& vectors) {
+#pragma GCC unroll 8
+    for (int round = 1; round < kCount; round *= 2) {
+      const std::array<V, kCount> before = vectors;
+#pragma GCC unroll 16
+      for (int i = 0; i < kCount / 2; ++i) {
+        vectors[2 * i] = hn::InterleaveLower(D(), before[i], before[i + kCount / 2]);
+        vectors[2 * i + 1] = hn::InterleaveUpper(D(), before[i], before[i + kCount / 2]);
+      }
+    }
+  }
+
+  /// Turns kLanes codes of kLanes weights into one vector for each code. Shuffles within 128-bit
+  /// blocks are the cheap ones, so each block is loaded from the weight that belongs there.
+  static HWY_INLINE void transpose(const uint16_t* const* sources, int first_code,
+                                   uint16_t* HWY_RESTRICT out) {
+    for (int code = 0; code < kLanes; code += 8) {
+      std::array<V, 8> vectors;
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) vectors[i] = load_blocks(D(), sources + i, first_code + code);
+      interleave<8>(vectors);
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) hn::Store(vectors[i], D(), out + (code + i) * kCodeStride);
+    }
+  }
+
+  template <class Tag>
+  static HWY_INLINE hn::Vec<Tag> load_blocks(Tag d, const uint16_t* const* sources, int code) {
+    if constexpr (hn::MaxLanes(Tag()) == 8) {
+      return hn::LoadU(d, sources[0] + code);
+    } else {
+      const hn::Half<Tag> half;
+      return hn::Combine(d, load_blocks(half, sources + hn::MaxLanes(half), code),
+                         load_blocks(half, sources, code));
+    }
+  }
+
+  struct Sums {
+    std::array<V, kVectors> modular;
+    std::array<V, kVectors> average;
+  };
+
+  template <int kFirst, int kCount>
+  static HWY_INLINE Sums sum_terms(const uint16_t* tables,
+                                   const std::array<const uint8_t*, kBlockRuns>& codes) {
+    Sums sums;
+    if constexpr (kCount == 1) {
+      const std::size_t code = codes[kFirst / kRunLength][kFirst % kRunLength];
+      const uint16_t* entries = tables + code * kCodeStride + kFirst * kWidth;
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) {
+        sums.modular[v] = sums.average[v] = hn::Load(D(), entries + v * kLanes);
+      }
+    } else {
+      const Sums a = sum_terms<kFirst, kCount / 2>(tables, codes);
+      const Sums b = sum_terms<kFirst + kCount / 2, kCount / 2>(tables, codes);
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) {
+        sums.modular[v] = hn::Add(a.modular[v], b.modular[v]);
+        sums.average[v] = hn::AverageRound(a.average[v], b.average[v]);
+      }
+    }
+    return sums;
+  }
+
+  template <bool kFirstBlock>
+  HWY_NOINLINE void add_block(std::span<const Run> block) {
+    const D d;
+    std::array<const uint8_t*, kBlockRuns> bases;
+    for (std::size_t run = 0; run < kBlockRuns; ++run) {
+      bases[run] = tile_.activations + block[std::min(run, block.size() - 1)].activation;
+    }
+    const uint16_t* HWY_RESTRICT tables = row_tables_;
+    uint16_t* HWY_RESTRICT partial = partial_;
+    const auto accumulate = [d](V value, uint16_t* total) HWY_ATTR {
+      hn::Store(kFirstBlock ? value : hn::Add(value, hn::Load(d, total)), d, total);
+    };
+    for (const std::int64_t start : tile_.row_starts) {
+      std::array<const uint8_t*, kBlockRuns> codes;
+      for (int run = 0; run < kBlockRuns; ++run) codes[run] = bases[run] + start;
+      const Sums sums = sum_terms<0, kBlockTerms>(tables, codes);
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) {
+        accumulate(sums.modular[v], partial + v * kLanes);
+        if constexpr (kWraps) {
+          accumulate(hn::ShiftRight<kAverageShift>(sums.average[v]), partial + kWidth + v * kLanes);
+        }
+      }
+      partial += kRowSums;
+    }
+  }
+
+  /// Adds the 16-bit partial sums to the 32-bit results.
+  void flush(bool first) {
+    const hn::CappedTag<int32_t, kWidth> d;
+    const hn::Rebind<uint16_t, decltype(d)> d16;
+    const int lanes = hn::Lanes(d);
+    const int outputs = tile_.outputs;
+    const int shift = 16 * plane_;
+    const auto base = hn::Set(d, table_.minimum() * tile_.depth);
+    const uint16_t* partial = partial_;
+    int32_t* sums = tile_.sums;
+    for (std::size_t row = tile_.row_starts.size(); row > 0; --row) {
+      for (int n = 0; n < outputs; n += lanes) {
+        auto sum = hn::PromoteTo(d, hn::Load(d16, partial + n));
+        if constexpr (kWraps) {
+          const auto coarse = hn::PromoteTo(d, hn::Load(d16, partial + kWidth + n));
+          const auto floor = hn::Sub(hn::ShiftLeft<kCoarseShift>(coarse), hn::Set(d, kCoarseSlack));
+          sum = hn::Add(floor, hn::And(hn::Sub(sum, floor), hn::Set(d, 0xFFFF)));
+        }
+        sum = hn::ShiftLeftSame(sum, shift);
+        if (n + lanes <= outputs) {
+          hn::StoreU(hn::Add(sum, first ? base : hn::LoadU(d, sums + n)), d, sums + n);
+        } else {
+          const auto before = first ? base : hn::LoadN(d, sums + n, outputs - n);
+          hn::StoreN(hn::Add(sum, before), d, sums + n, outputs - n);
+        }
+      }
+      partial += kRowSums;
+      sums += tile_.sums_stride;
+    }
+  }
+
+  const PackedTable& table_;
+  int plane_;
+  const Tile& tile_;
+  uint16_t* row_tables_;
+  uint16_t* partial_;
+};
+
+template <int kWidth>
+void sum_planes(const PackedTable& table, const Tile& tile) {
+  for (std::size_t plane = 0; plane < table.planes().size(); ++plane) {
+    if (wraps(table.planes()[plane])) {
+      RowTableKernel<kWidth, true>(table, plane, tile).run();
+    } else {
+      RowTableKernel<kWidth, false>(table, plane, tile).run();
+    }
+  }
+}
+
+void sum_by_row_tables(const PackedTable& table, const Tile& tile) {
+  if (tile.outputs <= 16) {
+    sum_planes<16>(table, tile);
+  } else if (tile.outputs <= 32) {
+    sum_planes<32>(table, tile);
+  } else {
+    sum_planes<kMaxOutputs>(table, tile);
+  }
+}
+
+void add_products(const ProductTable& table, const uint8_t* weights, const uint8_t* activations,
+                  int count, int32_t* sums) {
+  const hn::ScalableTag<int32_t> d;
+  const hn::Rebind<uint8_t, decltype(d)> d8;
+  const int lanes = hn::Lanes(d);
+  int i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto w = hn::PromoteTo(d, hn::LoadU(d8, weights + i));
+    const auto x = hn::PromoteTo(d, hn::LoadU(d8, activations + i));
+    const auto index = hn::Or(hn::ShiftLeftSame(w, table.operands.activation_bits), x);
+    const auto products = hn::GatherIndex(d, table.products.data(), index);
+    hn::StoreU(hn::Add(products, hn::LoadU(d, sums + i)), d, sums + i);
+  }
+  for (; i < count; ++i) sums[i] += table.at(weights[i], activations[i]);
+}
+
+const char* target_name() {
+  return hwy::TargetName(HWY_TARGET);
+}
+
+}  // namespace
+}  // namespace lutra::tiles::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lutra::tiles {
+
+HWY_EXPORT(sum_by_row_tables);
+HWY_EXPORT(add_products);
+HWY_EXPORT(target_name);
+
+int preferred_outputs(const PackedTable& table) {
+  // Wide tiles share each activation's address among more outputs, while their tables fit in L1.
+  return table.operands().activation_bits <= 5 ? kMaxOutputs : 32;
+}
+
+void sum_by_row_tables(const PackedTable& table, const Tile& tile) {
+  HWY_DYNAMIC_DISPATCH(sum_by_row_tables)(table, tile);
+}
+
+void add_products(const ProductTable& table, const std::uint8_t* weights,
+                  const std::uint8_t* activations, int count, std::int32_t* sums) {
+  HWY_DYNAMIC_DISPATCH(add_products)(table, weights, activations, count, sums);
+}
+
+const char* target_name() {
+  return HWY_DYNAMIC_DISPATCH(target_name)();
+}
+
+}  // namespace lutra::tiles
+#endif
