@@ -14,4 +14,14 @@ class InputError : public std::runtime_error {
       : std::runtime_error(file.string() + ": " + cause) {}
 };
 
+/// Runs `work`, adding the file's name to any InputError that it throws.
+template <typename Work>
+auto naming_file(const std::filesystem::path& file, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError(file, error.what());
+  }
+}
+
 }  // namespace lutra

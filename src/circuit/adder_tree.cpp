@@ -29,7 +29,7 @@ class ColumnAdder {
         const int size = static_cast<int>(rows[c].size());
         past_peak = past_peak || size == height;
         const int place = past_peak ? row - (height - size) : row;
-        if (place >= 0 && place < size) columns_[c].push_back(rows[c][place]);
+        if (place >= 0 && place < size) columns_[c].insert(columns_[c].begin(), rows[c][place]);
       }
       if (row > 0) reduce_once(1);
     }

@@ -27,10 +27,17 @@ Signal build_cover(NetlistBuilder& builder, const blif::Cover& cover,
   const auto lists = [&](std::initializer_list<std::string_view> wanted) {
     return std::ranges::is_permutation(cubes, wanted);
   };
-  // These keep their shape, which the fast power estimate depends on.
-  if (lists({"01", "10"})) return builder.xor_of(inputs[0], inputs[1]);
-  if (lists({"00", "11"})) return !builder.xor_of(inputs[0], inputs[1]);
-  if (lists({"11-", "1-1", "-11"})) return builder.majority_of(inputs[0], inputs[1], inputs[2]);
+  // A majority as format_blif writes it, with any inputs inverted, stays one gate.
+  if (cubes.size() == 3 && inputs.size() == 3) {
+    const char a = cubes[0][0];
+    const char b = cubes[0][1];
+    const char c = cubes[1][2];
+    if (a != '-' && b != '-' && c != '-' &&
+        lists({std::string{a, b, '-'}, std::string{a, '-', c}, std::string{'-', b, c}})) {
+      return builder.majority_of(inputs[0].inverted_if(a == '0'), inputs[1].inverted_if(b == '0'),
+                                 inputs[2].inverted_if(c == '0'));
+    }
+  }
   Signal sum = kZero;
   for (const std::string_view cube : cubes) {
     Signal product = kOne;
@@ -68,8 +75,10 @@ class Flattener {
     }
     std::vector<Signal> outputs;
     outputs.reserve(output_nets.size());
-    for (const int net : output_nets) outputs.push_back(build(builder, net, circuit.undriven_nets));
+    for (const int net : output_nets) outputs.push_back(build(builder, net));
     circuit.netlist = builder.finish(outputs);
+    if (undriven_nets_ > 0)
+      circuit.notes.push_back(fmt::format("{} undriven nets read as 0", undriven_nets_));
     return circuit;
   }
 
@@ -115,6 +124,11 @@ class Flattener {
       throw InputError(fmt::format("the model {} contains itself, or is over {} levels deep",
                                    excerpt(instance.model->name), kMaxNesting));
     }
+    if (const auto& latches = instance.model->latches; !latches.empty()) {
+      throw InputError(
+          fmt::format("a latch or flip-flop holds {}; the circuit must be combinational",
+                      excerpt(latches.front())));
+    }
     for (const blif::Cover& cover : instance.model->covers) {
       grow(cover.cubes.size() * cover.nets.size());
       Net& net = undriven(instance.scope, cover.nets.back());
@@ -148,7 +162,7 @@ class Flattener {
   }
 
   /// Depth first, on a stack of its own, since a chain of gates can be very long.
-  Signal build(NetlistBuilder& builder, int root, int& undriven_nets) {
+  Signal build(NetlistBuilder& builder, int root) {
     std::vector<int> stack{root};
     std::vector<Signal> inputs;
     while (!stack.empty()) {
@@ -157,7 +171,7 @@ class Flattener {
         stack.pop_back();
       } else if (net.driver == nullptr) {
         net.signal = kZero.inverted_if(net.name == "$true");
-        if (net.name != "$true" && net.name != "$false") ++undriven_nets;
+        if (net.name != "$true" && net.name != "$false") ++undriven_nets_;
       } else if (!net.visited) {
         net.visited = true;
         for (const int input : net.fanin) {
@@ -180,28 +194,45 @@ class Flattener {
   std::deque<Net> nets_;
   std::vector<Instance> pending_;
   std::size_t size_ = 0;
+  int undriven_nets_ = 0;
 };
 
-const blif::Model& find_top(const std::vector<blif::Model>& models, std::string_view name) {
-  std::unordered_set<std::string_view> used;
+/// The models that no other uses, widest first; or the one called `name`.
+std::vector<const blif::Model*> find_tops(const std::vector<blif::Model>& models,
+                                          std::string_view name) {
+  std::vector<std::string_view> names;
   for (const blif::Model& model : models) {
-    for (const blif::Subcircuit& subcircuit : model.subcircuits) used.insert(subcircuit.model);
+    for (const blif::Subcircuit& subcircuit : model.subcircuits) {
+      names.push_back(subcircuit.model);
+      // Yosys names a module's variants $paramod\module\parameters.
+      append_words(subcircuit.model, "\\", names);
+    }
   }
-  const blif::Model* top = nullptr;
+  const std::unordered_set<std::string_view> used(names.begin(), names.end());
+  std::vector<const blif::Model*> tops;
   for (const blif::Model& model : models) {
-    if (name.empty() ? used.contains(model.name) : model.name != name) continue;
-    if (top == nullptr || model.inputs.size() > top->inputs.size()) top = &model;
+    if (name.empty() ? !used.contains(model.name) : model.name == name) tops.push_back(&model);
   }
-  if (top != nullptr) return *top;
-  throw InputError(name.empty() ? "every model is used by another, so one contains itself"
-                                : fmt::format("no module is named {}", excerpt(name)));
+  if (tops.empty()) {
+    throw InputError(name.empty() ? "every model is used by another, so one contains itself"
+                                  : fmt::format("no module is named {}", excerpt(name)));
+  }
+  std::ranges::stable_sort(tops, std::greater{},
+                           [](const auto* top) { return top->inputs.size(); });
+  return tops;
 }
 
 }  // namespace
 
 BlifCircuit parse_blif(std::string_view text, std::string_view top) {
   const std::vector<blif::Model> models = blif::parse_models(text);
-  return Flattener(models).flatten(find_top(models, top));
+  const std::vector<const blif::Model*> tops = find_tops(models, top);
+  BlifCircuit circuit = Flattener(models).flatten(*tops[0]);
+  if (tops.size() > 1 && tops[1]->inputs.size() == tops[0]->inputs.size()) {
+    circuit.notes.push_back(fmt::format("read the module {}, not {}; see --top",
+                                        excerpt(tops[0]->name), excerpt(tops[1]->name)));
+  }
+  return circuit;
 }
 
 std::string format_blif(const BlifCircuit& circuit, std::string_view model) {

@@ -13,7 +13,7 @@ struct BlifCircuit {
   Netlist netlist;
   std::vector<std::string> input_names;
   std::vector<std::string> output_names;
-  int undriven_nets = 0;  ///< That reach an output. They read as 0.
+  std::vector<std::string> notes;  ///< What the user should be told, such as of undriven nets.
 };
 
 /// Flattens the model named `top`, or by default the widest that no other uses. Throws InputError

@@ -75,13 +75,12 @@ void add_statement(Model& model, std::string_view keyword, Words arguments) {
     ports.insert(ports.end(), arguments.begin(), arguments.end());
   } else if (keyword == ".names" && !arguments.empty()) {
     model.covers.push_back({{arguments.begin(), arguments.end()}});
-  } else if (keyword == ".conn" && arguments.size() == 2) {
+  } else if ((keyword == ".conn" || keyword == ".barbuf") && arguments.size() == 2) {
     model.covers.push_back({{arguments.begin(), arguments.end()}, {"1"}});
   } else if ((keyword == ".subckt" || keyword == ".gate") && !arguments.empty()) {
     model.subcircuits.push_back(parse_subcircuit(arguments));
-  } else if (keyword == ".latch" || keyword == ".mlatch") {
-    throw InputError(fmt::format("a latch or flip-flop holds {}; the circuit must be combinational",
-                                 excerpt(arguments.size() > 1 ? arguments[1] : "a net")));
+  } else if (keyword == ".latch" && arguments.size() >= 2) {
+    model.latches.push_back(arguments[1]);
   } else if (std::ranges::find(kIgnored, keyword) == kIgnored.end()) {
     throw InputError(fmt::format("cannot read the statement {}", excerpt(keyword)));
   }

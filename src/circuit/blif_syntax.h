@@ -24,6 +24,7 @@ struct Model {
   std::vector<std::string_view> outputs;
   std::vector<Cover> covers;
   std::vector<Subcircuit> subcircuits;
+  std::vector<std::string_view> latches;  ///< The nets that they drive.
 };
 
 /// The file's models, which point into `text`; at least one. Throws InputError, naming the line.

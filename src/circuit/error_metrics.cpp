@@ -37,26 +37,32 @@ struct ErrorSums {
   }
 };
 
-std::vector<double> frequencies(std::vector<double> given, int codes, const char* operand) {
-  if (given.empty()) given.assign(codes, 1.0);
+void check_frequencies(const std::vector<double>& given, int codes, const char* operand) {
+  if (given.empty()) return;
   if (std::cmp_not_equal(given.size(), codes)) {
     throw InputError(fmt::format("the distribution has {} {} codes, but the multiplier has {}",
                                  given.size(), operand, codes));
   }
   const double total = std::reduce(given.begin(), given.end());
   if (std::ranges::min(given) < 0 || total <= 0 || !std::isfinite(total)) {
-    throw InputError(fmt::format("{} frequencies must not be negative, nor all zero", operand));
+    throw InputError(
+        fmt::format("{} frequencies must be finite, not negative, and not all zero", operand));
   }
-  return given;
 }
 
 }  // namespace
 
+void check_distribution(const OperandDistribution& distribution, const Operands& operands) {
+  check_frequencies(distribution.weights, operands.weight_codes(), "weight");
+  check_frequencies(distribution.activations, operands.activation_codes(), "activation");
+}
+
 ErrorMetrics error_metrics(const Multiplier& multiplier, const MetricsParams& params) {
   const Operands& operands = multiplier.operands;
-  const auto weights = frequencies(params.distribution.weights, operands.weight_codes(), "weight");
-  const auto activations =
-      frequencies(params.distribution.activations, operands.activation_codes(), "activation");
+  check_distribution(params.distribution, operands);
+  auto [weights, activations] = params.distribution;
+  weights.resize(operands.weight_codes(), 1);
+  activations.resize(operands.activation_codes(), 1);
   const bool sampled = operands.total_bits() > params.exhaustive_bits;
   const std::int64_t inputs = sampled ? params.samples : std::int64_t{1} << operands.total_bits();
 

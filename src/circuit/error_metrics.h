@@ -14,6 +14,9 @@ struct OperandDistribution {
   std::vector<double> activations;
 };
 
+/// Throws InputError unless it has a usable frequency for each code.
+void check_distribution(const OperandDistribution& distribution, const Operands& operands);
+
 struct MetricsParams {
   OperandDistribution distribution;
   int exhaustive_bits = 24;  ///< Above this many input bits, inputs are sampled.

@@ -26,18 +26,23 @@ Columns MultiplierBuilder::partial_products(int truncate) {
   return columns;
 }
 
-Multiplier generate_multiplier(const GeneratorParams& params) {
+Netlist generate_netlist(const GeneratorParams& params) {
   const auto& [operands, tree, truncate] = params;
   if (const int most = operands.total_bits() - 2; truncate < 0 || truncate > most) {
     throw InputError(fmt::format("--truncate {}: a {} multiplier can lose from 0 to {} columns",
                                  truncate, operands.name(), most));
   }
   MultiplierBuilder builder(operands);
+  return builder.finish(sum_columns(builder, builder.partial_products(truncate), tree));
+}
+
+Multiplier generate_multiplier(const GeneratorParams& params) {
+  const auto& [operands, tree, truncate] = params;
   constexpr std::array kTreeNames{"array", "wallace", "dadda"};
   return {fmt::format("mul{}{}_{}{}", operands.name(), operands.is_signed ? 's' : 'u',
                       kTreeNames[static_cast<int>(tree)],
                       truncate > 0 ? fmt::format("_t{}", truncate) : ""),
-          operands, builder.finish(sum_columns(builder, builder.partial_products(truncate), tree))};
+          operands, generate_netlist(params)};
 }
 
 }  // namespace lutra

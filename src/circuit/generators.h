@@ -36,6 +36,8 @@ struct GeneratorParams {
 };
 
 /// Throws InputError if `truncate` leaves no partial product.
+Netlist generate_netlist(const GeneratorParams& params = {});
+/// The same, with a name.
 Multiplier generate_multiplier(const GeneratorParams& params = {});
 
 }  // namespace lutra

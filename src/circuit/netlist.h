@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace lutra {
@@ -61,6 +62,8 @@ class NetlistBuilder {
   /// `count` consecutive inputs.
   std::vector<Signal> inputs(int first, int count) const;
 
+  /// The gate, on signals of this builder.
+  Signal add(const Gate& gate);
   Signal and_of(Signal a, Signal b);
   Signal or_of(Signal a, Signal b) { return !and_of(!a, !b); }
   Signal xor_of(Signal a, Signal b);
@@ -73,6 +76,8 @@ class NetlistBuilder {
   Netlist finish(const std::vector<Signal>& outputs) const;
 
  private:
+  std::optional<std::array<Signal, 2>> nand_inputs(Signal signal) const;
+  std::optional<Signal> recognise(Signal a, Signal b);
   Signal find_or_add(const Gate& gate);
   std::uint32_t& slot_of(const Gate& gate);
 
@@ -80,5 +85,9 @@ class NetlistBuilder {
   std::vector<Gate> gates_;
   std::vector<std::uint32_t> slots_;  ///< Open-addressed hash of gate indices plus one.
 };
+
+/// The same gates in an order that depends on the circuit's structure alone, not on how it was
+/// built or on the file that it went through.
+Netlist in_canonical_order(const Netlist& netlist);
 
 }  // namespace lutra

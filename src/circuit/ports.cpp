@@ -96,13 +96,11 @@ Multiplier multiplier_from_ports(const BlifCircuit& circuit, BitOrder order) {
   std::vector<Signal> product;
   for (const Bus::Bit& bit : out[0].bits) product.push_back(listed[bit.place]);
 
-  Multiplier multiplier{.operands = operands, .netlist = builder.finish(product)};
+  Multiplier multiplier{
+      .operands = operands, .netlist = builder.finish(product), .notes = circuit.notes};
   if (std::ssize(product) < operands.total_bits()) {
     multiplier.notes.push_back(fmt::format("its output has {} bits, read as the lowest of {}",
                                            product.size(), operands.total_bits()));
-  }
-  if (circuit.undriven_nets > 0) {
-    multiplier.notes.push_back(fmt::format("{} undriven nets read as 0", circuit.undriven_nets));
   }
   return multiplier;
 }

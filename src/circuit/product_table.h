@@ -19,6 +19,11 @@ struct Operands {
   int activation_codes() const { return 1 << activation_bits; }
   int weight_value(int code) const { return value(code, weight_bits); }
   int activation_value(int code) const { return value(code, activation_bits); }
+  /// A multiplier's input bits for two codes or values, and their index in a ProductTable.
+  std::uint32_t pattern(std::int64_t weight, std::int64_t activation) const {
+    return (weight & (weight_codes() - 1)) << activation_bits |
+           (activation & (activation_codes() - 1));
+  }
   /// "4x5": weight bits, then activation bits.
   std::string name() const;
   bool operator==(const Operands&) const = default;

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "circuit/multiplier.h"
+#include "circuit/number_rows.h"
 #include "circuit/simulation.h"
 #include "circuit/text_lines.h"
 
@@ -23,54 +24,12 @@ std::string widths_line(const Operands& operands) {
                      operands.weight_bits);
 }
 
-/// Also takes "12.0" and "1.2e+01", which NumPy's savetxt writes.
-std::optional<std::int32_t> parse_whole(std::string_view word) {
-  if (const auto whole = parse_number<std::int32_t>(word)) return whole;
-  const auto real = parse_number<double>(word);
-  if (!real || *real != std::floor(*real) || std::abs(*real) > INT32_MAX) return std::nullopt;
-  return static_cast<std::int32_t>(*real);
-}
-
-struct NumberRows {
-  std::vector<std::int64_t> numbers;
-  std::size_t columns = 0;
-  std::string ending;  ///< The line of text that ended the rows, if any, for messages.
-};
-
-/// The first run of lines that start with a number, after TRAM's marker if there is one.
-NumberRows read_rows(std::string_view text) {
+NumberRows read_table_rows(std::string_view text) {
   TextLines lines(text);
   if (text.find(kTramMarker) != std::string_view::npos) {
     while (lines.next() && lines.line().find(kTramMarker) == std::string_view::npos) continue;
   }
-  NumberRows rows;
-  std::vector<std::string_view> words;
-  while (lines.next()) {
-    words.clear();
-    append_words(lines.line().substr(0, lines.line().find('#')), kFieldSeparators, words);
-    if (words.empty()) continue;
-    if (rows.columns == 0) {
-      const auto is_number = [](auto word) { return parse_number<double>(word).has_value(); };
-      if (words.size() < 3 || !std::ranges::all_of(words, is_number)) continue;
-      rows.columns = words.size();
-    } else if (!parse_whole(words[0])) {
-      rows.ending =
-          fmt::format("; the rows end at line {}, {}", lines.number(), excerpt(lines.line()));
-      break;
-    }
-    if (words.size() != rows.columns) {
-      throw InputError(fmt::format("line {} has {} fields, but the rows above have {}",
-                                   lines.number(), words.size(), rows.columns));
-    }
-    for (const std::string_view word : words) {
-      const auto number = parse_whole(word);
-      if (!number) {
-        throw InputError(fmt::format("line {}: {} is not a whole number of 32 bits", lines.number(),
-                                     excerpt(word)));
-      }
-      rows.numbers.push_back(*number);
-    }
-  }
+  NumberRows rows = read_number_rows(lines, 3);
   if (rows.numbers.empty()) {
     throw InputError(
         "no table found: expected UTF-8 rows of `activation weight product`, or a matrix");
@@ -79,7 +38,8 @@ NumberRows read_rows(std::string_view text) {
 }
 
 ProductTable table_from_triples(const NumberRows& rows) {
-  const std::vector<std::int64_t>& numbers = rows.numbers;
+  std::vector<std::int32_t> numbers(rows.numbers.size());
+  std::ranges::transform(rows.numbers, numbers.begin(), whole_number);
   std::array<std::uint64_t, 2> magnitudes{};
   bool is_signed = false;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
@@ -102,26 +62,26 @@ ProductTable table_from_triples(const NumberRows& rows) {
   ProductTable table{operands, std::vector<std::int32_t>(wanted)};
   std::vector<bool> seen(wanted);
   for (std::size_t i = 0; i < numbers.size(); i += 3) {
-    const std::size_t index = (numbers[i + 1] & (operands.weight_codes() - 1)) << bits(0) |
-                              (numbers[i] & (operands.activation_codes() - 1));
+    const std::size_t index = operands.pattern(numbers[i + 1], numbers[i]);
     if (seen[index]) {
       throw InputError(
           fmt::format("two rows for the operands {} and {}", numbers[i], numbers[i + 1]));
     }
     seen[index] = true;
-    table.products[index] = static_cast<std::int32_t>(numbers[i + 2]);
+    table.products[index] = numbers[i + 2];
   }
   return table;
 }
 
 }  // namespace
 
-ProductTable table_from_matrix(const std::vector<std::int64_t>& by_activation, std::size_t rows) {
+ProductTable table_from_matrix(const std::vector<double>& by_activation, std::size_t rows) {
   const std::size_t columns = rows == 0 ? 0 : by_activation.size() / rows;
   const auto fits = [](std::size_t count) {
     return std::has_single_bit(count) && count >= 4 && count <= std::size_t{1} << kMaxOperandBits;
   };
-  if (!fits(rows) || !fits(columns) || rows * columns > std::size_t{1} << kMaxTableBits) {
+  if (!fits(rows) || !fits(columns) || rows * columns != by_activation.size() ||
+      rows * columns > std::size_t{1} << kMaxTableBits) {
     throw InputError(fmt::format(
         "found {} rows of {} products; a table has a power of two of each, from 4 to 4096", rows,
         columns));
@@ -129,16 +89,13 @@ ProductTable table_from_matrix(const std::vector<std::int64_t>& by_activation, s
   ProductTable table{{std::countr_zero(columns), std::countr_zero(rows)},
                      std::vector<std::int32_t>(rows * columns)};
   for (std::size_t i = 0; i < table.products.size(); ++i) {
-    if (!std::in_range<std::int32_t>(by_activation[i])) {
-      throw InputError(fmt::format("the product {} does not fit in 32 bits", by_activation[i]));
-    }
-    table.at(i % columns, i / columns) = static_cast<std::int32_t>(by_activation[i]);
+    table.at(i % columns, i / columns) = whole_number(by_activation[i]);
   }
   return table;
 }
 
 ProductTable parse_text_table(std::string_view text) {
-  const NumberRows rows = read_rows(text);
+  const NumberRows rows = read_table_rows(text);
   ProductTable listed = rows.columns == 3
                             ? table_from_triples(rows)
                             : table_from_matrix(rows.numbers, rows.numbers.size() / rows.columns);

@@ -17,6 +17,6 @@ std::string format_text_table(const ProductTable& table);
 
 /// The table whose products `by_activation` lists, a row for each activation code. Throws
 /// InputError unless both counts are powers of two from 4 up and the products fit in 32 bits.
-ProductTable table_from_matrix(const std::vector<std::int64_t>& by_activation, std::size_t rows);
+ProductTable table_from_matrix(const std::vector<double>& by_activation, std::size_t rows);
 
 }  // namespace lutra

@@ -25,8 +25,6 @@ class TextLines {
 };
 
 inline constexpr std::string_view kBlanks = " \t\r\n";
-/// What parts the numbers in a row of a table.
-inline constexpr std::string_view kFieldSeparators = " \t\r\n,;\"";
 
 /// Appends the non-empty pieces of `text` between `separators`.
 void append_words(std::string_view text, std::string_view separators,

@@ -37,8 +37,8 @@ std::string format_verilog(const Netlist& netlist, std::string_view module,
     return (signal.inverted() ? "~" : "") +
            (node < netlist.first_gate_node() ? input_names[node - 1] : fmt::format("n{}", node));
   };
-  constexpr std::array kExpressions{"{0} & {1}", "{0} ^ {1}",
-                                    "({0} & {1}) | ({0} & {2}) | ({1} & {2})"};
+  // NetlistBuilder recognises this form of the majority when the file is read back.
+  constexpr std::array kExpressions{"{0} & {1}", "{0} ^ {1}", "({0} & ({1} | {2})) | ({1} & {2})"};
   for (int node = netlist.first_gate_node(); const auto& [kind, in] : netlist.gates) {
     fmt::format_to(std::back_inserter(text), "  wire n{} = {};\n", node++,
                    fmt::format(fmt::runtime(kExpressions[static_cast<int>(kind)]), term(in[0]),

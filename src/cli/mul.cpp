@@ -8,6 +8,7 @@
 #include "circuit/generators.h"
 #include "cli/commands.h"
 #include "cli/power_options.h"
+#include "power/part_costs.h"
 #include "search/tram_mapping.h"
 #include "search/tram_model.h"
 
@@ -28,17 +29,11 @@ void save_and_tell(const std::filesystem::path& path, const Multiplier& multipli
                    const Json& figures = Json::object()) {
   save_multiplier(path, multiplier);
   const Operands& operands = multiplier.operands;
-  if (json) {
-    Json result{{"file", path.string()}, {"bits", operands.name()}, {"signed", operands.is_signed}};
-    result.update(figures);
-    print_json(result);
-    return;
-  }
-  fmt::print("Wrote {}: {} {}\n", path.string(), operands.name(),
-             operands.is_signed ? "signed" : "unsigned");
-  for (const auto& [key, value] : figures.items()) {
-    fmt::print("  {:<16}{:.6g}\n", key, value.get<double>());
-  }
+  print_figures(
+      fmt::format("Wrote {}: {} {}", path.string(), operands.name(),
+                  operands.is_signed ? "signed" : "unsigned"),
+      {{"file", path.string()}, {"bits", operands.name()}, {"signed", operands.is_signed}}, figures,
+      json);
 }
 
 void add_mul_gen_command(CLI::App& mul) {
@@ -73,6 +68,8 @@ void add_mul_map_command(CLI::App& mul) {
     std::vector<double> theta;
     std::string bits = "8";
     Tree tree = Tree::kDadda;
+    bool library_costs = false;
+    PowerSettings power;
     std::filesystem::path output;
     bool json = false;
   };
@@ -87,17 +84,22 @@ void add_mul_map_command(CLI::App& mul) {
       .add_option("--bits", options->bits, "Widths from 2 to 8, or weight x activation as in 4x5")
       ->capture_default_str();
   add_tree_option(command, options->tree);
+  add_costs_option(command, options->library_costs);
+  add_power_options(command, options->power);
   command.add_option("-o,--output", options->output, kMulOutputHelp)->required();
   add_json_flag(command, options->json);
   command.callback([options] {
     const Operands operands = parse_operands(options->bits, 8);
+    const PartCosts costs = options->library_costs
+                                ? characterise_parts(PowerMeter(options->power, thread_pool()))
+                                : PartCosts{};
     const ThetaMapping mapping = map_theta(operands, options->theta, options->tree);
     save_and_tell(options->output, mapping.multiplier, options->json,
                   {{"mse_to_target", mapping.mse_to_target},
                    {"exact_mse", mapping.exact_mse},
                    {"dropped_columns", mapping.dropped_columns},
                    {"cut_outputs", mapping.cut_outputs},
-                   {"model_power", model_power(operands, options->theta)}});
+                   {"model_power", model_power(operands, options->theta, costs)}});
   });
 }
 
@@ -122,6 +124,17 @@ void add_mul_convert_command(CLI::App& mul) {
 
 }  // namespace
 
+void print_figures(std::string_view heading, Json subject, const Json& figures, bool json) {
+  if (json) {
+    subject.update(figures);
+    print_json(subject);
+    return;
+  }
+  fmt::print("{}\n", heading);
+  for (const auto& [key, value] : figures.items())
+    fmt::print("  {:<17}{:.6g}\n", key, value.get<double>());
+}
+
 void add_mul_command(CLI::App& app) {
   CLI::App& mul = *app.add_subcommand("mul", "Generate, convert and measure multipliers");
   mul.footer("Example:\n  lutra mul gen --bits 8 --truncate 6 -o t6.v && lutra mul info t6.v");
@@ -130,6 +143,7 @@ void add_mul_command(CLI::App& app) {
   add_mul_gen_command(mul);
   add_mul_map_command(mul);
   add_mul_convert_command(mul);
+  add_mul_library_command(mul);
 }
 
 }  // namespace lutra::cli

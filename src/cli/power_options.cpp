@@ -2,7 +2,22 @@
 
 #include <fmt/format.h>
 
+#include "circuit/text_lines.h"
+
 namespace lutra::cli {
+namespace {
+
+/// Unlike CLI::Range, refuses "nan".
+CLI::Validator within(double low, double high) {
+  const std::string range = fmt::format("from {} to {}", low, high);
+  return {[=](const std::string& text) {
+            const double value = parse_number<double>(text).value_or(low - 1);
+            return value >= low && value <= high ? "" : "give a number " + range;
+          },
+          range};
+}
+
+}  // namespace
 
 void add_load_options(CLI::App& command, LoadOptions& options) {
   auto* const as_signed = command.add_flag_callback(
@@ -17,6 +32,45 @@ void add_load_options(CLI::App& command, LoadOptions& options) {
                    "The file's first operand is the weight, not the activation");
   command.add_option("--top", options.top,
                      "The Verilog or BLIF module to read (default: the widest that no other uses)");
+}
+
+void add_power_options(CLI::App& command, PowerSettings& settings) {
+  command.add_option("--liberty", settings.liberty,
+                     "Liberty files, plain or gzip (default: a table fitted to ASAP7)");
+  command.add_option("--clock-mhz,--clock", settings.clock_mhz, "Clock frequency in MHz")
+      ->check(within(0.001, 1e5))
+      ->capture_default_str();
+  command.add_option("--load-ff,--load", settings.load_ff, "Load on each output in fF")
+      ->check(within(0, 1e4))
+      ->capture_default_str();
+  command.add_option("--orderings", settings.orderings.count, "Shuffled syntheses to average over")
+      ->check(CLI::Range(1, 256))
+      ->capture_default_str();
+}
+
+void add_array_options(CLI::App& command, ArraySettings& array) {
+  add_choice_option<Dataflow>(command, "--dataflow", array.dataflow,
+                              {{"weight-stationary", Dataflow::kWeightStationary},
+                               {"output-stationary", Dataflow::kOutputStationary}},
+                              "The order in which a multiplier sees its operands");
+  const auto parse = [&array](const std::string& text) {
+    const std::size_t cross = text.find_first_of("xX");
+    array.rows = parse_number<int>(text.substr(0, cross)).value_or(0);
+    array.columns = parse_number<int>(text.substr(cross + 1)).value_or(0);
+    if (std::min(array.rows, array.columns) < 1 || std::max(array.rows, array.columns) > 1024) {
+      throw CLI::ValidationError("--array",
+                                 "give rows x columns, each from 1 to 1024, as in 16x16");
+    }
+  };
+  command
+      .add_option_function<std::string>("--array", parse, "The multiplier array: rows x columns")
+      ->default_str(fmt::format("{}x{}", array.rows, array.columns));
+}
+
+void add_costs_option(CLI::App& command, bool& from_library) {
+  add_choice_option<bool>(
+      command, "--costs", from_library, {{"published", false}, {"library", true}},
+      "The AND and adder costs behind model_power: TRAM's, or measured on the cell library");
 }
 
 Multiplier load_and_tell(const std::filesystem::path& path, const LoadOptions& options) {

@@ -2,13 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "circuit/error_metrics.h"
 #include "circuit/ports.h"
+#include "circuit/table_arrays.h"
 #include "circuit/table_text.h"
 #include "circuit/text_lines.h"
 #include "circuit/verilog.h"
+#include "power/verilog_reader.h"
 
 namespace lutra {
 namespace {
@@ -18,28 +23,45 @@ namespace fs = std::filesystem;
 constexpr std::size_t kMaxNetlistBytes = 16 * kMebibyte;
 constexpr std::size_t kMaxTableBytes = 512 * kMebibyte;
 
-/// Runs `work`, adding the file's name to what it refuses.
-template <typename Work>
-auto naming_file(const fs::path& path, const Work& work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    throw InputError(path, error.what());
-  }
+struct TableFormat {
+  std::string_view extension;
+  bool is_text;
+  ProductTable (*parse)(std::string_view);
+  std::string (*write)(const ProductTable&);
+};
+
+const TableFormat* find_table_format(std::string_view extension) {
+  static constexpr std::array<TableFormat, 5> kFormats{
+      {{".txt", true, parse_text_table, format_text_table},
+       {".csv", true, parse_text_table, nullptr},
+       {".h", true, parse_c_table, format_c_table},
+       {".npy", false, parse_npy_table, format_npy_table},
+       {".bin", false, parse_bin_table, format_bin_table}}};
+  const auto* const found = std::ranges::find(kFormats, extension, &TableFormat::extension);
+  return found == kFormats.end() ? nullptr : found;
 }
 
-Multiplier parse_by_extension(const fs::path& path, const std::string& top) {
+Multiplier read_netlist(const fs::path& path, const std::string& top) {
   const std::string extension = extension_of(path);
-  if (extension == ".blif") {
-    const std::string text = read_text(path, kMaxNetlistBytes);
-    return naming_file(
-        path, [&] { return multiplier_from_ports(parse_blif(text, top), BitOrder::kByIndex); });
+  const std::string text = read_text(path, kMaxNetlistBytes);
+  return naming_file(path, [&] {
+    if (extension == ".blif")
+      return multiplier_from_ports(parse_blif(text, top), BitOrder::kByIndex);
+    return multiplier_from_ports(parse_blif(verilog_to_blif(text, extension == ".sv"), top),
+                                 BitOrder::kAsListed);
+  });
+}
+
+Multiplier read_by_extension(const fs::path& path, const std::string& top) {
+  const std::string extension = extension_of(path);
+  if (extension == ".v" || extension == ".sv" || extension == ".blif")
+    return read_netlist(path, top);
+  const TableFormat* const format = find_table_format(extension);
+  if (format == nullptr) {
+    throw InputError(path, "unknown format: expected .v, .sv, .blif, .txt, .csv, .npy, .bin or .h");
   }
-  if (extension == ".txt" || extension == ".csv") {
-    const std::string text = read_text(path, kMaxTableBytes);
-    return naming_file(path, [&] { return multiplier_from_table("", parse_text_table(text)); });
-  }
-  throw InputError(path, "unknown format: expected .v, .sv, .blif, .txt, .csv, .npy, .bin or .h");
+  const std::string bytes = (format->is_text ? read_text : read_file)(path, kMaxTableBytes);
+  return multiplier_from_table("", naming_file(path, [&] { return format->parse(bytes); }));
 }
 
 /// Netlists and most tables hold bits alone, so the products have to tell what the bits mean.
@@ -69,7 +91,10 @@ Multiplier settle_signedness(Multiplier as_read, std::optional<bool> wanted) {
 std::string format_by_extension(const fs::path& path, const Multiplier& multiplier) {
   const std::string extension = path.extension() == ".gz" ? ".gz" : extension_of(path);
   const std::string name = module_name(path.stem().string());
-  if (extension == ".txt") return format_text_table(multiplier.table());
+  if (const TableFormat* const format = find_table_format(extension);
+      format != nullptr && format->write != nullptr) {
+    return format->write(multiplier.table());
+  }
   if (extension != ".v" && extension != ".blif") {
     throw InputError("unknown format: expected .v, .blif, .txt, .npy, .bin or .h");
   }
@@ -88,7 +113,7 @@ std::string format_by_extension(const fs::path& path, const Multiplier& multipli
 }  // namespace
 
 Multiplier load_multiplier(const fs::path& path, const LoadOptions& options) {
-  Multiplier multiplier = parse_by_extension(path, options.top);
+  Multiplier multiplier = read_by_extension(path, options.top);
   multiplier.name = (path.extension() == ".gz" ? path.stem() : path).stem();
   if (options.swap_operands) multiplier = with_swapped_operands(std::move(multiplier));
   return naming_file(path, [&] { return settle_signedness(multiplier, options.is_signed); });
