@@ -1,7 +1,6 @@
 #include "circuit/verilog.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -16,19 +15,21 @@ std::string module_name(std::string_view text) {
   return name.starts_with("mul") ? name : "mul_" + name;
 }
 
+std::string for_ports(const std::vector<Port>& ports, std::string_view pattern) {
+  std::string text;
+  for (const Port& port : ports) {
+    text += fmt::format(fmt::runtime(pattern),
+                        fmt::format("{}[{}:0]", port.is_signed ? "signed " : "", port.bits - 1),
+                        port.name);
+  }
+  return text;
+}
+
 std::string format_verilog(const Netlist& netlist, std::string_view module,
                            const std::vector<Port>& inputs, const std::vector<Port>& outputs) {
-  std::vector<std::string> declarations;
-  const auto declare = [&](std::string_view direction, const std::vector<Port>& ports) {
-    for (const Port& port : ports) {
-      declarations.push_back(fmt::format("    {} wire {}[{}:0] {}", direction,
-                                         port.is_signed ? "signed " : "", port.bits - 1,
-                                         port.name));
-    }
-  };
-  declare("input ", inputs);
-  declare("output", outputs);
-  std::string text = fmt::format("module {} (\n{}\n);\n", module, fmt::join(declarations, ",\n"));
+  const std::string ports = for_ports(inputs, ",\n    input  wire {} {}") +
+                            for_ports(outputs, ",\n    output wire {} {}");
+  std::string text = fmt::format("module {} ({}\n);\n", module, ports.substr(1));
 
   const std::vector<std::string> input_names = bit_names(inputs);
   const auto term = [&](Signal signal) -> std::string {

@@ -94,6 +94,8 @@ struct FlipFlop {
 struct CellLibrary {
   std::string name;
   double voltage = 0;
+  double file_time_unit = 1;  ///< What its first file counts in, as constraint files must.
+  double file_capacitance_unit = 1;
   std::vector<Cell> cells;
   std::optional<FlipFlop> flip_flop;
 

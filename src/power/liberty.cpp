@@ -88,7 +88,9 @@ CellLibrary read_liberty(const std::vector<fs::path>& paths) {
   CellLibrary library;
   for (const fs::path& path : paths) {
     const LibertyFile& file = files.emplace_back(path);
-    if (files.size() == 1) library.voltage = file.reader.voltage();
+    if (files.size() == 1)
+      library = {"", file.reader.voltage(), file.reader.time_unit(),
+                 file.reader.capacitance_unit()};
     if (std::abs(file.reader.voltage() - library.voltage) > 1e-6) {
       throw InputError(path,
                        fmt::format("it is for {} V, but {} is for {} V", file.reader.voltage(),

@@ -13,6 +13,8 @@ class CellReader {
   explicit CellReader(const Group& library);
 
   double voltage() const { return voltage_; }
+  double time_unit() const { return time_unit_; }
+  double capacitance_unit() const { return capacitance_unit_; }
   /// Name, area, pins and function, if it is a logic cell that the mapper can use.
   std::optional<Cell> outline(const Group& cell) const;
   /// Adds timing and power to an outline.

@@ -10,14 +10,16 @@
 #include "power/liberty.h"
 
 namespace lutra {
-namespace {
 
-/// Enough for a sampling error near 0.5%.
+double mean_area(const Mappings& mappings) {
+  double sum = 0;
+  for (const TimedCircuit& mapping : mappings) sum += mapping.circuit().area();
+  return sum / static_cast<double>(mappings.size());
+}
+
 Stimulus uniform_stimulus_for(const Mappings& mappings) {
   return Stimulus::uniform(mappings.front().circuit().input_count, 4096, 1);
 }
-
-}  // namespace
 
 Figure figure_of(const std::vector<double>& samples) {
   const auto count = static_cast<double>(samples.size());

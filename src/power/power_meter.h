@@ -60,6 +60,11 @@ struct PowerReport {
 /// One circuit, as mapped under each of several orderings. It points into its meter's library.
 using Mappings = std::vector<TimedCircuit>;
 
+double mean_area(const Mappings& mappings);
+
+/// The uniform random operands that every circuit is measured on; enough for an error near 0.5%.
+Stimulus uniform_stimulus_for(const Mappings& mappings);
+
 /// Measures circuits by synthesis, static timing and event simulation. Safe to share among threads.
 class PowerMeter {
  public:

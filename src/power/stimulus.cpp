@@ -37,12 +37,9 @@ Stimulus& Stimulus::add_port(int bits, std::span<const Change> changes) {
   return *this;
 }
 
-double Stimulus::mean_toggles() const {
+double Stimulus::toggle_rate(int input) const {
   double toggles = 0;
-  for (int input = 0; input < input_count(); ++input) {
-    for (int w = 0; w < words(); ++w)
-      toggles += std::popcount(before_[input][w] ^ after_[input][w]);
-  }
+  for (int w = 0; w < words(); ++w) toggles += std::popcount(before_[input][w] ^ after_[input][w]);
   return toggles / steps_;
 }
 

@@ -34,8 +34,8 @@ class Stimulus {
   /// One input's values, a bit for each step.
   const std::vector<std::uint64_t>& before(int input) const { return before_[input]; }
   const std::vector<std::uint64_t>& after(int input) const { return after_[input]; }
-  /// How many of its inputs change in a step, on average.
-  double mean_toggles() const;
+  /// The fraction of the steps in which an input changes.
+  double toggle_rate(int input) const;
 
  private:
   int steps_ = 0;

@@ -1,0 +1,54 @@
+#include "power/process.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+#include "base/files.h"
+
+namespace lutra {
+namespace {
+
+// A few lines of Verilog can unroll without end.
+constexpr rlimit kProgramSeconds{60, 60};
+constexpr rlimit kProgramMemory{4096 * kMebibyte, 4096 * kMebibyte};
+
+}  // namespace
+
+ProgramRun run_program(std::vector<std::string> command, const std::filesystem::path& folder) {
+  std::vector<char*> argv(command.size() + 1);
+  for (std::size_t i = 0; i < command.size(); ++i) argv[i] = command[i].data();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT | O_TRUNC,
+                                   0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  const int failure =
+      posix_spawnp(&child, command.at(0).c_str(), &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw std::system_error(failure, std::generic_category(), command[0]);
+  prlimit(child, RLIMIT_CPU, &kProgramSeconds, nullptr);
+  prlimit(child, RLIMIT_AS, &kProgramMemory, nullptr);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+
+  ProgramRun run{status == 0, read_file(folder / "log", 64 * kMebibyte)};
+  if (WIFSIGNALED(status)) {
+    run.log += fmt::format("\nERROR: it was stopped ({}); its limits are {} s and {} MiB",
+                           strsignal(WTERMSIG(status)), kProgramSeconds.rlim_max,
+                           kProgramMemory.rlim_max / kMebibyte);
+  }
+  return run;
+}
+
+}  // namespace lutra

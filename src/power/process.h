@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace lutra {
+
+struct ProgramRun {
+  bool succeeded = false;
+  std::string log;  ///< What it printed, on either stream.
+};
+
+/// Runs a program with an argument list, never a shell, in `folder`, where it leaves a file "log".
+/// It is stopped at 60 s of processor time or 4 GiB. Throws std::system_error if it cannot start.
+ProgramRun run_program(std::vector<std::string> command, const std::filesystem::path& folder);
+
+}  // namespace lutra
