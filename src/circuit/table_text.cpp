@@ -48,7 +48,7 @@ ProductTable table_from_triples(const NumberRows& rows) {
     magnitudes[i % 3] |= numbers[i] < 0 ? ~numbers[i] : numbers[i];
   }
   const auto bits = [&](int operand) {
-    return std::max(2, static_cast<int>(std::bit_width(magnitudes[operand])) + (is_signed ? 1 : 0));
+    return std::max(2, std::bit_width(magnitudes[operand]) + (is_signed ? 1 : 0));
   };
   const Operands operands{bits(1), bits(0), is_signed};
   if (operands.total_bits() > kMaxTableBits || std::max(bits(0), bits(1)) > kMaxOperandBits) {

@@ -23,7 +23,7 @@ int Range::bits() const {
 }
 
 int Range::signed_bits() const {
-  return 1 + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max(high, ~low))));
+  return 1 + std::bit_width(static_cast<std::uint64_t>(std::max(high, ~low)));
 }
 
 Netlist Accumulator::netlist() const {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <tuple>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -56,7 +56,7 @@ std::vector<Cell> smallest_cells(const std::deque<LibertyFile>& files) {
       if (!cell) continue;
       Choice& best = by_function[cell->function];
       if (best.file == nullptr ||
-          std::tie(cell->area, cell->name) < std::tie(best.cell.area, best.cell.name)) {
+          std::pair(cell->area, cell->name) < std::pair(best.cell.area, best.cell.name)) {
         best = {*cell, &file, group};
       }
     }

@@ -104,7 +104,7 @@ endmodule
 )";
 
 int lane_bits(int lanes) {
-  return std::max(1, static_cast<int>(std::bit_width(static_cast<unsigned>(lanes - 1))));
+  return std::max(1, std::bit_width(static_cast<unsigned>(lanes - 1)));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view kStyle = R"(
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
-       max-width: 72rem; margin: 2rem auto; padding: 0 1.5rem; }
+       max-width: 78rem; margin: 2rem auto; padding: 0 1.5rem; }
 h1 { font-size: 1.6rem; }
 h2 { font-size: 1.15rem; margin-top: 2.2rem; border-bottom: 1px solid #d9dee5; }
 p { max-width: 52rem; }
@@ -15,10 +15,10 @@ pre { background: #f3f5f8; padding: .8rem; white-space: pre-wrap; overflow-wrap:
 .table { overflow-x: auto; }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .55rem; text-align: right; white-space: nowrap; }
-th { border-bottom: 2px solid #1c2430; }
+th { border-bottom: 2px solid #1c2430; white-space: normal; vertical-align: bottom; }
 tbody tr:nth-child(even) { background: #f3f5f8; }
 th:first-child, td:first-child { text-align: left; }
-figure { display: inline-block; vertical-align: top; margin: .6rem 1rem .6rem 0; max-width: 100%; }
+figure { display: inline-block; vertical-align: top; margin: .6rem 0; max-width: 100%; }
 figcaption { color: #55606e; font-size: 14px; width: 0; min-width: 100%; overflow-wrap: anywhere; }
 svg { max-width: 100%; height: auto; }
 )";

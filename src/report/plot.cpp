@@ -91,7 +91,7 @@ std::string draw_dot(double x, double y, double radius, std::string_view colour,
       x, y, radius, colour, escape_html(tip));
 }
 
-/// Puts each label beside its point, moved down until it is clear of the earlier ones.
+/// Puts each label beside its point, at the nearest height that is clear of the earlier ones.
 class LabelPlacer {
  public:
   explicit LabelPlacer(double width) : width_(width) {}
@@ -100,14 +100,17 @@ class LabelPlacer {
     const double length = kCharacterWidth * static_cast<double>(text.size());
     const bool to_left = x + 8 + length > width_;
     Box box{to_left ? x - 8 - length : x + 8, length, y};
-    while (std::ranges::any_of(placed_, [&](const Box& other) {
+    const auto collides = [&](const Box& other) {
       return std::abs(other.y - box.y) < 13 && other.left < box.left + length &&
              box.left < other.left + other.length;
-    })) {
-      box.y += 2;
+    };
+    for (int step = 1; std::ranges::any_of(placed_, collides); ++step) {
+      box.y = y + (step % 2 == 0 ? step : -step);
     }
     placed_.push_back(box);
-    return svg_text(to_left ? x - 8 : x + 8, box.y, text, to_left ? "end" : "start");
+    const double side = to_left ? -1 : 1;
+    return (std::abs(box.y - y) > 6 ? svg_line(x, y, x + 7 * side, box.y, "#9aa4b1") : "") +
+           svg_text(x + 8 * side, box.y, text, to_left ? "end" : "start");
   }
 
  private:
