@@ -118,7 +118,7 @@ std::vector<Model> parse_models(std::string_view text) {
     in_cover = keyword == ".names";
   }
   if (in_model) throw InputError("the file is cut off: its last model has no .end");
-  if (models.empty()) throw InputError("no .model found");
+  if (models.empty()) throw InputError("it defines no circuit");
   return models;
 }
 

@@ -15,7 +15,8 @@ struct NumberRows {
 };
 
 /// The first run of lines that hold `least_columns` or more numbers, parted by blanks, commas or
-/// semicolons. Empty lines and # comments are skipped. Throws InputError for an uneven row.
+/// semicolons. Empty lines and # comments are skipped. If a heading names a weight column before an
+/// activation column, the two are exchanged. Throws InputError for an uneven row.
 NumberRows read_number_rows(TextLines lines, std::size_t least_columns);
 
 /// Throws InputError unless it is whole and fits.

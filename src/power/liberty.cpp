@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -62,7 +63,7 @@ std::vector<Cell> smallest_cells(const std::deque<LibertyFile>& files) {
     }
   }
   std::vector<Cell> cells;
-  for (auto& [function, best] : by_function) {
+  for (Choice& best : std::views::values(by_function)) {
     best.file->in_cell(*best.group, [&] { best.file->reader.add_tables(*best.group, best.cell); });
     cells.push_back(std::move(best.cell));
   }

@@ -66,6 +66,7 @@ def test_a_table_as_users_save_it(lutra, tmp_path):
     texts = [
         "\ufeffINFO: 1 2 3\r\n" + MARKER + "\r\n".join(tram_rows(table, "\t")) + "\r\n\r\n",
         "a,b,product\n\n" + "\n".join(reversed(tram_rows(table, ", "))),
+        "Weight;Activation;Product\n" + "\n".join(tram_rows(table.T, ";")),
         MARKER + "\n".join(tram_rows(table)) + "\nLUT for the gradient of a:\n0 0 0.5\n",
     ]
     for text in texts:
@@ -83,6 +84,7 @@ ROWS = tram_rows(lopsided(3, False))
         ("t.txt", "\n".join(ROWS[:32]), "rows are missing"),
         ("t.txt", "\n".join([*ROWS, ROWS[9]]), "two rows for the operands 1 and 1"),
         ("t.txt", "\n".join([*ROWS[:-1], "7 7 x"]), "line 64"),
+        ("t.txt", "\n".join(["0 n/a 0", *ROWS[1:]]), "line 1 is neither"),
         ("t.txt", "", "no table"),
         ("t.bin", "short", "131072 bytes"),
         ("t.npy", "short", "not a NumPy"),
