@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/temporary_folder.h"
 
 namespace lutra::test {
 
@@ -17,20 +18,11 @@ std::filesystem::path source_path(std::string_view relative);
 /// A path inside the folder of third-party data beside the source tree, which may be absent.
 std::filesystem::path shared_data(std::string_view relative);
 
-/// A fresh folder, removed with its contents at the end of the scope.
-class ScratchFolder {
+/// A temporary folder for a test's files.
+class ScratchFolder : public TemporaryFolder {
  public:
-  ScratchFolder();
-  ~ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
   /// Writes a file into the folder and returns its path.
   std::filesystem::path write(std::string_view name, std::string_view bytes) const;
-
- private:
-  std::filesystem::path path_;
 };
 
 /// Matches a callable that throws an InputError whose message holds every one of `parts`.
