@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -75,14 +76,18 @@ Multiplier settle_signedness(Multiplier as_read, std::optional<bool> wanted) {
   const double unsigned_error = error_metrics(as_read, glance).mae;
   const double signed_error = error_metrics(as_signed, glance).mae;
   constexpr double kPlainly = 2;
-  if (wanted.value_or(kPlainly * signed_error < unsigned_error)) {
+  // Signed products are smaller, so even a circuit that only gives 0 is closer to them. It has to
+  // beat that circuit, whose error is their mean magnitude.
+  const double zero_error = std::ldexp(1.0, as_read.operands.total_bits() - 4);
+  const bool looks_signed = signed_error < unsigned_error && kPlainly * signed_error < zero_error;
+  if (wanted.value_or(looks_signed && kPlainly * signed_error < unsigned_error)) {
     if (!wanted) as_signed.notes.emplace_back("read as signed, which its products plainly are");
     if (kPlainly * unsigned_error < signed_error) {
       as_signed.notes.emplace_back("read as signed, as asked, but its products look unsigned");
     }
     return as_signed;
   }
-  if (signed_error < unsigned_error) {
+  if (looks_signed) {
     as_read.notes.emplace_back("read as unsigned, but its products look signed; see --signed");
   }
   return as_read;

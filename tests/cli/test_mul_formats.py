@@ -146,6 +146,11 @@ def test_signedness_is_told_and_can_be_forced(lutra, tmp_path):
     assert "look signed" in forced["notes"][0]
 
 
+def test_small_products_do_not_pass_for_signed(lutra, tmp_path):
+    np.save(tmp_path / "small.npy", lopsided(4, False) // 8)
+    assert not lutra.json("mul", "info", tmp_path / "small.npy")["signed"]
+
+
 def test_a_table_cannot_become_a_circuit(lutra, tmp_path):
     lutra.json("mul", "gen", "--bits", 4, "-o", tmp_path / "t.txt")
     lutra.refuses("mul", "convert", tmp_path / "t.txt", tmp_path / "t.v", saying=["no circuit"])

@@ -78,7 +78,7 @@ TEST(Liberty, ExpressionsBindAsTheStandardSays) {
 }
 
 TEST(Liberty, NamesTheFileAndTheFault) {
-  const auto with = [](std::string_view from, std::string to) {
+  const auto with = [](std::string_view from, const std::string& to) {
     return [=] { read_small_library(from, to); };
   };
   EXPECT_THAT(with("/* A comment. */", "/*"), test::refuses("small.lib", "cut off"));
