@@ -25,7 +25,7 @@ find_package(ZLIB REQUIRED)
 # lutra_library(<folder> <dependencies>...): the sources of src/<folder> as lutra_<folder>.
 function(lutra_library folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
-  add_library(lutra_${folder} STATIC ${sources})
+  add_library(lutra_${folder} ${sources})
   target_include_directories(lutra_${folder} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(lutra_${folder} PUBLIC ${ARGN})
 endfunction()

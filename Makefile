@@ -8,7 +8,7 @@ all: build/build.ninja
 
 demo: all
 	build/bin/lutra design examples/fashion-cnn.onnx --data examples/fashion-mnist \
-	  --method tram --lambda 1 --force -o build/demo
+	  --max-drop 1 --epochs 3 --force -o build/demo
 
 test: build/build.ninja
 	cmake --build --preset release --target tests

@@ -8,6 +8,9 @@ namespace lutra::cli {
 using Json = nlohmann::ordered_json;
 
 // Each adds its subcommand, whose callback does the work.
+void add_bench_command(CLI::App& app);
+void add_design_commands(CLI::App& app);
+void add_eval_command(CLI::App& app);
 void add_mul_command(CLI::App& app);
 
 /// Options that read the same in every command.

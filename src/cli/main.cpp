@@ -10,7 +10,10 @@ int run(int argc, char** argv) {
                "lutra");
   app.set_version_flag("--version", LUTRA_VERSION);
   app.require_subcommand(1);
+  lutra::cli::add_design_commands(app);
+  lutra::cli::add_eval_command(app);
   lutra::cli::add_mul_command(app);
+  lutra::cli::add_bench_command(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::RuntimeError& error) {

@@ -21,7 +21,8 @@ void Normalisation::check(int channels) const {
   if (!std::ranges::all_of(mean, [](float value) { return value >= 0 && value <= 1; })) {
     throw InputError("--mean must be from 0 to 1: it applies to pixel / 255");
   }
-  if (!std::ranges::all_of(deviation, [](float value) { return value > 0 && std::isfinite(value); })) {
+  if (!std::ranges::all_of(deviation,
+                           [](float value) { return value > 0 && std::isfinite(value); })) {
     throw InputError("--std must be above 0");
   }
 }
@@ -61,6 +62,12 @@ std::vector<std::int64_t> shuffled_indices(std::int64_t count, std::uint64_t see
   std::iota(indices.begin(), indices.end(), 0);
   std::ranges::shuffle(indices, std::mt19937_64(seed));
   return indices;
+}
+
+ImageSet random_sample(const ImageSet& set, std::int64_t count, std::uint64_t seed) {
+  std::vector<std::int64_t> indices = shuffled_indices(set.size(), seed);
+  indices.resize(std::min(count, set.size()));
+  return set.subset(indices);
 }
 
 }  // namespace lutra

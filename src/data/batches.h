@@ -31,4 +31,7 @@ void fill_batch(const ImageSet& set, std::span<const std::int64_t> indices,
 /// The numbers below `count`, in an order that depends on the seed alone.
 std::vector<std::int64_t> shuffled_indices(std::int64_t count, std::uint64_t seed);
 
+/// Up to `count` of the images, chosen by the seed.
+ImageSet random_sample(const ImageSet& set, std::int64_t count, std::uint64_t seed);
+
 }  // namespace lutra

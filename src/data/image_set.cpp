@@ -70,7 +70,8 @@ struct IdxArray {
 IdxArray read_idx_array(const fs::path& file, int least_rank, int most_rank) {
   const std::string bytes = read_file(file, kMaxFileBytes);
   const int rank = bytes.size() < 4 ? 0 : bytes[3];
-  if (!bytes.starts_with(std::string_view("\0\0\x08", 3)) || rank < least_rank || rank > most_rank) {
+  if (!bytes.starts_with(std::string_view("\0\0\x08", 3)) || rank < least_rank ||
+      rank > most_rank) {
     throw InputError(file, fmt::format("not an IDX file of {} as unsigned bytes",
                                        least_rank == 1 ? "labels" : "images"));
   }
@@ -108,18 +109,19 @@ ImageSet read_idx(const fs::path& images_file) {
     throw InputError(labels_files[0], fmt::format("{} labels for the {} images of {}",
                                                   labels.sizes[0], images.sizes[0], name));
   }
-  return {.shape = {images.sizes.size() == 4 ? images.sizes[3] : 1, images.sizes[1], images.sizes[2]},
-          .pixels = std::move(images.values),
-          .labels = {labels.values.begin(), labels.values.end()},
-          .sources = {{labels_files[0], labels.sizes[0]}, {images_file, 0}}};
+  return {
+      .shape = {images.sizes.size() == 4 ? images.sizes[3] : 1, images.sizes[1], images.sizes[2]},
+      .pixels = std::move(images.values),
+      .labels = {labels.values.begin(), labels.values.end()},
+      .sources = {{labels_files[0], labels.sizes[0]}, {images_file, 0}}};
 }
 
 /// The CIFAR-10 files and the IDX image files of a split.
 auto split_files(const fs::path& folder, Split split) {
   const bool training = split == Split::kTraining;
-  return std::pair{
-      files_matching(folder, training ? "data_batch_+([0-9]).bin" : "test_batch.bin"),
-      files_matching(folder, fmt::format("*{}?{}", training ? "train" : "@(t10k|test)", kIdxImages))};
+  return std::pair{files_matching(folder, training ? "data_batch_+([0-9]).bin" : "test_batch.bin"),
+                   files_matching(folder, fmt::format("*{}?{}", training ? "train" : "@(t10k|test)",
+                                                      kIdxImages))};
 }
 
 }  // namespace
@@ -130,14 +132,25 @@ bool has_training_images(const fs::path& path) {
   return !cifar.empty() || !idx.empty();
 }
 
+ImageSet ImageSet::subset(std::span<const std::int64_t> indices) const {
+  ImageSet part{.shape = shape, .mirrors = mirrors};
+  for (const std::int64_t index : indices) {
+    const auto image = pixels.begin() + index * shape.bytes();
+    part.pixels.insert(part.pixels.end(), image, image + shape.bytes());
+    part.labels.push_back(labels[index]);
+  }
+  return part;
+}
+
 void ImageSet::check_labels(std::int64_t classes) const {
   auto label = labels.begin();
   for (const Source& source : sources) {
     for (std::int64_t record = 1; record <= source.labels; ++record, ++label) {
       if (*label < classes) continue;
-      throw InputError(source.file,
-                       fmt::format("record {} has label {}, out of range for the model's {} classes",
-                                   record, *label, classes));
+      throw InputError(
+          source.file,
+          fmt::format("record {} has label {}, out of range for the model's {} classes", record,
+                      *label, classes));
     }
   }
 }

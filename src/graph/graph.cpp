@@ -10,8 +10,9 @@ namespace lutra {
 void Graph::prune() {
   std::set<std::string> needed = {output.name};
   const auto is_needed = [&](const Node& node) {
-    return std::ranges::any_of(
-        node.outputs, [&](const std::string& name) { return !name.empty() && needed.contains(name); });
+    return std::ranges::any_of(node.outputs, [&](const std::string& name) {
+      return !name.empty() && needed.contains(name);
+    });
   };
   for (const Node& node : std::views::reverse(nodes)) {
     if (is_needed(node)) needed.insert(node.inputs.begin(), node.inputs.end());

@@ -42,7 +42,9 @@ struct Node {
     const auto found = attributes.find(key);
     return found == attributes.end() ? fallback : std::get<T>(found->second);
   }
-  bool has_input(std::size_t index) const { return index < inputs.size() && !inputs[index].empty(); }
+  bool has_input(std::size_t index) const {
+    return index < inputs.size() && !inputs[index].empty();
+  }
 };
 
 /// A model with one float input and one float output. Nodes are in execution order.

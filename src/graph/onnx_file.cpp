@@ -50,7 +50,9 @@ class OnnxReader {
  private:
   [[noreturn]] void fail(const std::string& cause) const { throw InputError(graph_.file, cause); }
 
-  static bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+  static bool is_standard(const std::string& domain) {
+    return domain.empty() || domain == "ai.onnx";
+  }
 
   Constant constant(const onnx::TensorProto& tensor) const {
     if (tensor.data_location() == onnx::TensorProto::EXTERNAL) {
@@ -65,13 +67,23 @@ class OnnxReader {
       size = sizeof(T);
     };
     switch (result.type) {
-      case ElementType::kFloat: take(float{}, tensor.float_data()); break;
-      case ElementType::kDouble: take(double{}, tensor.double_data()); break;
-      case ElementType::kInt64: take(std::int64_t{}, tensor.int64_data()); break;
-      case ElementType::kInt32: take(std::int32_t{}, tensor.int32_data()); break;
+      case ElementType::kFloat:
+        take(float{}, tensor.float_data());
+        break;
+      case ElementType::kDouble:
+        take(double{}, tensor.double_data());
+        break;
+      case ElementType::kInt64:
+        take(std::int64_t{}, tensor.int64_data());
+        break;
+      case ElementType::kInt32:
+        take(std::int32_t{}, tensor.int32_data());
+        break;
       case ElementType::kUint8:
       case ElementType::kInt8:
-      case ElementType::kBool: take(std::uint8_t{}, tensor.int32_data()); break;
+      case ElementType::kBool:
+        take(std::uint8_t{}, tensor.int32_data());
+        break;
       default:
         fail(fmt::format("tensor '{}' has the unsupported type {}", tensor.name(),
                          onnx::TensorProto::DataType_Name(tensor.data_type())));
@@ -101,14 +113,16 @@ class OnnxReader {
   }
 
   void add_node(const onnx::NodeProto& proto) {
-    Node node{is_standard(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type(),
-              proto.name().empty() ? proto.op_type() : proto.name(),
-              {proto.input().begin(), proto.input().end()},
-              {proto.output().begin(), proto.output().end()}};
+    Node node{
+        is_standard(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type(),
+        proto.name().empty() ? proto.op_type() : proto.name(),
+        {proto.input().begin(), proto.input().end()},
+        {proto.output().begin(), proto.output().end()}};
     while (!names_.insert(node.name).second) node.name += fmt::format("_{}", names_.size());
     for (const std::string& input : node.inputs) {
       if (!input.empty() && !is_defined(input)) {
-        fail(fmt::format("node '{}' reads '{}', which nothing before it defines", node.name, input));
+        fail(
+            fmt::format("node '{}' reads '{}', which nothing before it defines", node.name, input));
       }
     }
     if (node.outputs.empty() || is_defined(node.outputs[0])) {
@@ -134,14 +148,20 @@ class OnnxReader {
   void add_attribute(const onnx::AttributeProto& proto, Node& node) const {
     const auto set = [&](Attribute value) { node.attributes[proto.name()] = std::move(value); };
     switch (proto.type()) {
-      case onnx::AttributeProto::INT: return set(proto.i());
-      case onnx::AttributeProto::FLOAT: return set(proto.f());
-      case onnx::AttributeProto::STRING: return set(proto.s());
-      case onnx::AttributeProto::TENSOR: return set(constant(proto.t()));
-      case onnx::AttributeProto::INTS: return set(std::vector(proto.ints().begin(), proto.ints().end()));
+      case onnx::AttributeProto::INT:
+        return set(proto.i());
+      case onnx::AttributeProto::FLOAT:
+        return set(proto.f());
+      case onnx::AttributeProto::STRING:
+        return set(proto.s());
+      case onnx::AttributeProto::TENSOR:
+        return set(constant(proto.t()));
+      case onnx::AttributeProto::INTS:
+        return set(std::vector(proto.ints().begin(), proto.ints().end()));
       case onnx::AttributeProto::FLOATS:
         return set(std::vector(proto.floats().begin(), proto.floats().end()));
-      default: return;
+      default:
+        return;
     }
   }
 

@@ -117,7 +117,8 @@ void finish_rows(OutputStage stage, int rows, int outputs, const std::int32_t* a
                  bool by_output, std::int32_t* sums) {
   for (int row = 0; row < rows; ++row) {
     const auto step = [=](auto at, std::size_t n, std::size_t /*phase*/) HWY_ATTR {
-      const auto seen = by_output ? at.load(activation_sums + n) : hn::Set(Ints(), *activation_sums);
+      const auto seen =
+          by_output ? at.load(activation_sums + n) : hn::Set(Ints(), *activation_sums);
       auto result = hn::Sub(at.load(sums + n), hn::Mul(at.load(stage.weight_zeros + n), seen));
       if (stage.scales != nullptr) {
         const auto centred = hn::ConvertTo(Floats(), hn::Sub(result, at.load(stage.offsets + n)));

@@ -54,12 +54,15 @@ class WindowSums {
     const int width = shape_.x.outputs();
     const int stride = shape_.x.stride;
     std::ranges::fill(line_, 0);
-    for (int tap = 0; tap < shape_.taps(); ++tap) {
-      const int32_t* sums = pixel(y * shape_.y.stride + tap / shape_.x.kernel * shape_.y.dilation,
-                                  tap % shape_.x.kernel * shape_.x.dilation);
-      const int adjacent = stride == 1 ? width * groups : groups;
-      for (int first = 0; first < width * groups; first += adjacent) {
-        for (int i = 0; i < adjacent; ++i) line_[first + i] += sums[first * stride + i];
+    int32_t* __restrict totals = line_.data();
+    const int adjacent = stride == 1 ? width * groups : groups;
+    for (int i = 0; i < shape_.y.kernel; ++i) {
+      for (int j = 0; j < shape_.x.kernel; ++j) {
+        const int32_t* sums =
+            pixel(y * shape_.y.stride + i * shape_.y.dilation, j * shape_.x.dilation);
+        for (int first = 0; first < width * groups; first += adjacent) {
+          for (int k = 0; k < adjacent; ++k) totals[first + k] += sums[first * stride + k];
+        }
       }
     }
     return line_;

@@ -16,6 +16,7 @@ namespace lutra {
 namespace {
 
 using std::int64_t;
+using std::uint16_t;
 using std::uint8_t;
 using tiles::kRunLength;
 
@@ -30,13 +31,14 @@ int64_t ceil_div(int64_t a, int64_t b) {
 /// read each run as one dense stream.
 class RunPlanes {
  public:
-  RunPlanes(const ConvShape& shape, const ConvArrays& arrays, const Parallel& parallel)
+  RunPlanes(const ConvShape& shape, const ConvArrays& arrays, int width, const Parallel& parallel)
       : shape_(shape),
+        factor_(tiles::offset_factor(width)),
         group_planes_(ceil_div(shape.group_channels(), kRunLength)),
         line_(int64_t{shape.x.padded()} * kRunLength),
         image_(line_ * shape.y.padded()),
         plane_(image_ * shape.batch),
-        codes_(std::make_unique_for_overwrite<uint8_t[]>(  // NOLINT(*-avoid-c-arrays)
+        codes_(std::make_unique_for_overwrite<uint16_t[]>(  // NOLINT(*-avoid-c-arrays)
             plane_ * group_planes_ * shape.groups)) {
     const int64_t images_per_task = ceil_div(1 << 14, image_ * group_planes_ * shape.groups);
     parallel.for_each(ceil_div(shape.batch, images_per_task), [&](int64_t task) {
@@ -48,7 +50,7 @@ class RunPlanes {
     });
   }
 
-  const uint8_t* group(int index) const { return codes_.get() + index * group_planes_ * plane_; }
+  const uint16_t* group(int index) const { return codes_.get() + index * group_planes_ * plane_; }
 
   std::vector<tiles::Run> runs() const {
     std::vector<tiles::Run> runs;
@@ -69,7 +71,8 @@ class RunPlanes {
     int x = first % width;
     for (int64_t line = first / width, row = 0; row < count; ++line, x = 0) {
       const int64_t start = line / height * image_ + line % height * shape_.y.stride * line_;
-      for (; x < width && row < count; ++x) starts[row++] = start + x * shape_.x.stride * kRunLength;
+      for (; x < width && row < count; ++x)
+        starts[row++] = start + x * shape_.x.stride * kRunLength;
     }
     return starts;
   }
@@ -86,17 +89,19 @@ class RunPlanes {
     const uint8_t* in = arrays.activations + first_image * shape_.y.size * width * channels +
                         plane / group_planes_ * shape_.group_channels() +
                         plane % group_planes_ * kRunLength;
-    uint8_t* const start = codes_.get() + plane * plane_ + first_image * image_;
-    std::memset(start, arrays.padding, images * image_);
+    uint16_t* const start = codes_.get() + plane * plane_ + first_image * image_;
+    const uint16_t factor = factor_;
+    std::fill_n(start, images * image_, arrays.padding * factor);
     for (int64_t image = 0; image < images; ++image) {
       for (int y = 0; y < shape_.y.size; ++y) {
-        uint8_t* out = start + image * image_ + (y + shape_.y.pad_before) * line_ +
-                       shape_.x.pad_before * kRunLength;
+        uint16_t* __restrict out = start + image * image_ + (y + shape_.y.pad_before) * line_ +
+                                   shape_.x.pad_before * kRunLength;
         for (int x = 0; x < width; ++x, in += channels, out += kRunLength) {
           if (length == kRunLength) {
-            std::memcpy(out, in, kRunLength);
+#pragma omp simd
+            for (int c = 0; c < kRunLength; ++c) out[c] = in[c] * factor;
           } else {
-            for (int c = 0; c < length; ++c) out[c] = in[c];
+            for (int c = 0; c < length; ++c) out[c] = in[c] * factor;
           }
         }
       }
@@ -104,18 +109,19 @@ class RunPlanes {
   }
 
   const ConvShape& shape_;
+  uint16_t factor_;
   int group_planes_;
   int64_t line_;
   int64_t image_;
   int64_t plane_;
-  std::unique_ptr<uint8_t[]> codes_;  // NOLINT(*-avoid-c-arrays)
+  std::unique_ptr<uint16_t[]> codes_;  // NOLINT(*-avoid-c-arrays)
 };
 
 void row_table_conv(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
                     const Parallel& parallel) {
-  const RunPlanes planes(shape, arrays, parallel);
+  const int width = tiles::tile_width(table, shape.group_outputs());
+  const RunPlanes planes(shape, arrays, width, parallel);
   const std::vector<tiles::Run> runs = planes.runs();
-  const int width = tiles::preferred_outputs(table);
   const int64_t group_columns = ceil_div(shape.group_outputs(), width);
   const int64_t columns = group_columns * shape.groups;
   int64_t bands = ceil_div(shape.rows(), kTileRows);
@@ -127,7 +133,8 @@ void row_table_conv(const PackedTable& table, const ConvShape& shape, const Conv
     const int in_group = task % group_columns * width;
     const int64_t output = group * shape.group_outputs() + in_group;
     const std::vector<int64_t> starts = planes.row_starts(first_row, end_row - first_row);
-    tiles::sum_by_row_tables(table, {.activations = planes.group(group),
+    tiles::sum_by_row_tables(table, {.width = width,
+                                     .activations = planes.group(group),
                                      .row_starts = starts,
                                      .runs = runs,
                                      .weights = arrays.weights + output * shape.depth(),

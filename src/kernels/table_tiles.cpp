@@ -19,7 +19,6 @@ using std::int32_t;
 using std::uint16_t;
 using std::uint8_t;
 
-constexpr int kBlockRuns = 2;
 constexpr int kBlockTerms = kBlockRuns * kRunLength;
 
 // Sums stay in 16-bit lanes, modulo 2^16. Where they can wrap, a tree of averages also keeps a
@@ -46,9 +45,7 @@ class RowTableKernel {
   static constexpr int kLanes = hn::MaxLanes(D());
   static constexpr int kVectors = kWidth / kLanes;
   static constexpr int kRowSums = kWidth * (kWraps ? 2 : 1);
-  // Row tables are [activation code][term][output], so that the frequent low codes are adjacent.
-  // The spare term spreads one term's entries over all cache sets.
-  static constexpr int kCodeStride = (kBlockTerms + 1) * kWidth;
+  static constexpr int kCodeStride = entries_a_code(kWidth);
 
  public:
   RowTableKernel(const PackedTable& table, int plane, const Tile& tile)
@@ -143,11 +140,11 @@ class RowTableKernel {
 
   template <int kFirst, int kCount>
   static HWY_INLINE Sums sum_terms(const uint16_t* tables,
-                                   const std::array<const uint8_t*, kBlockRuns>& codes) {
+                                   const std::array<const uint16_t*, kBlockRuns>& codes) {
     Sums sums;
     if constexpr (kCount == 1) {
-      const std::size_t code = codes[kFirst / kRunLength][kFirst % kRunLength];
-      const uint16_t* entries = tables + code * kCodeStride + kFirst * kWidth;
+      const std::size_t offset = codes[kFirst / kRunLength][kFirst % kRunLength];
+      const uint16_t* entries = tables + offset * kOffsetUnit + kFirst * kWidth;
 #pragma GCC unroll 8
       for (int v = 0; v < kVectors; ++v) {
         sums.modular[v] = sums.average[v] = hn::Load(D(), entries + v * kLanes);
@@ -167,7 +164,7 @@ class RowTableKernel {
   template <bool kFirstBlock>
   HWY_NOINLINE void add_block(std::span<const Run> block) {
     const D d;
-    std::array<const uint8_t*, kBlockRuns> bases;
+    std::array<const uint16_t*, kBlockRuns> bases;
     for (std::size_t run = 0; run < kBlockRuns; ++run) {
       bases[run] = tile_.activations + block[std::min(run, block.size() - 1)].activation;
     }
@@ -177,7 +174,7 @@ class RowTableKernel {
       hn::Store(kFirstBlock ? value : hn::Add(value, hn::Load(d, total)), d, total);
     };
     for (const std::int64_t start : tile_.row_starts) {
-      std::array<const uint8_t*, kBlockRuns> codes;
+      std::array<const uint16_t*, kBlockRuns> codes;
       for (int run = 0; run < kBlockRuns; ++run) codes[run] = bases[run] + start;
       const Sums sums = sum_terms<0, kBlockTerms>(tables, codes);
 #pragma GCC unroll 8
@@ -241,12 +238,12 @@ void sum_planes(const PackedTable& table, const Tile& tile) {
 }
 
 void sum_by_row_tables(const PackedTable& table, const Tile& tile) {
-  if (tile.outputs <= 16) {
+  if (tile.width == 16) {
     sum_planes<16>(table, tile);
-  } else if (tile.outputs <= 32) {
+  } else if (tile.width == 32) {
     sum_planes<32>(table, tile);
   } else {
-    sum_planes<kMaxOutputs>(table, tile);
+    sum_planes<64>(table, tile);
   }
 }
 
@@ -281,9 +278,10 @@ HWY_EXPORT(sum_by_row_tables);
 HWY_EXPORT(add_products);
 HWY_EXPORT(target_name);
 
-int preferred_outputs(const PackedTable& table) {
+int tile_width(const PackedTable& table, int outputs) {
+  if (outputs <= 16) return 16;
   // Wide tiles share each activation's address among more outputs, while their tables fit in L1.
-  return table.operands().activation_bits <= 5 ? kMaxOutputs : 32;
+  return outputs > 32 && table.operands().activation_bits <= 5 ? 64 : 32;
 }
 
 void sum_by_row_tables(const PackedTable& table, const Tile& tile) {

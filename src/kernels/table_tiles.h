@@ -10,8 +10,21 @@ namespace lutra::tiles {
 
 /// Activations are read in runs of this many adjacent channels.
 inline constexpr int kRunLength = 8;
-/// The most output channels in one tile.
-inline constexpr int kMaxOutputs = 64;
+/// Runs whose row tables are built, and summed, together.
+inline constexpr int kBlockRuns = 2;
+
+/// Row tables are [activation code][term of a block][output], so that the frequent low codes are
+/// adjacent. One spare term spreads a term's entries over all cache sets.
+constexpr int entries_a_code(int width) {
+  return (kBlockRuns * kRunLength + 1) * width;
+}
+
+/// Activations come as code * offset_factor(width): the place of their entries, in a unit that an
+/// address mode scales for free.
+inline constexpr int kOffsetUnit = 4;
+constexpr int offset_factor(int width) {
+  return entries_a_code(width) / kOffsetUnit;
+}
 
 struct Run {
   std::int64_t activation;  ///< Offset of the run from a row's start.
@@ -21,7 +34,8 @@ struct Run {
 
 /// A block of rows and output channels.
 struct Tile {
-  const std::uint8_t* activations;
+  int width;  ///< From tile_width.
+  const std::uint16_t* activations;
   std::span<const std::int64_t> row_starts;
   std::span<const Run> runs;
   const std::uint8_t* weights;  ///< [outputs][depth]
@@ -31,8 +45,8 @@ struct Tile {
   int sums_stride;
 };
 
-/// The number of output channels that a tile should have for this table.
-int preferred_outputs(const PackedTable& table);
+/// The most output channels in a tile, for a layer that has `outputs` in a group.
+int tile_width(const PackedTable& table, int outputs);
 
 /// Writes the tile's sums from row tables: for each weight position, a vector over the output
 /// channels for every activation code. A product then costs a share of one vector load.

@@ -1,2 +1,1 @@
 lutra_library(report lutra_power)
-target_link_libraries(lutra PRIVATE lutra_report)

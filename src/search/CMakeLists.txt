@@ -1,1 +1,2 @@
-lutra_library(search lutra_power)
+find_package(OpenSSL REQUIRED)
+lutra_library(search lutra_power lutra_report nlohmann_json::nlohmann_json OpenSSL::Crypto)

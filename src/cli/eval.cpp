@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "circuit/generators.h"
+#include "cli/model_commands.h"
+
+namespace lutra::cli {
+namespace {
+
+struct EvalOptions {
+  EvalJob job;
+  std::optional<Operands> operands;
+  std::filesystem::path multiplier;
+  LoadOptions load;
+  bool json = false;
+};
+
+void evaluate(EvalOptions& options) {
+  if (!options.multiplier.empty()) {
+    options.job.multiplier = load_for_network(options.multiplier, options.load, options.operands);
+  } else if (options.operands) {
+    options.operands->is_signed = options.load.is_signed.value_or(false);
+    options.job.multiplier = generate_multiplier({*options.operands});
+  }
+  const Json result = training_module().evaluate(options.job);
+  if (options.json) {
+    print_json(result);
+    return;
+  }
+  fmt::print("top-1       {:.2f}% of {} images\n", result["top1"].get<double>(),
+             result["images"].get<int>());
+  fmt::print("arithmetic  {}\n", result["arithmetic"].get<std::string>());
+  if (result.contains("calibrated_on")) {
+    fmt::print("calibrated  on {}\n", result["calibrated_on"].get<std::string>());
+  }
+  fmt::print("kernel      {}, {:.0f} images/s\n", result["kernel"].get<std::string>(),
+             result["images_per_second"].get<double>());
+}
+
+}  // namespace
+
+void add_eval_command(CLI::App& app) {
+  const auto options = std::make_shared<EvalOptions>();
+  CLI::App& command = *app.add_subcommand("eval", "Score a model or a design on test images");
+  command.footer(
+      "Example: lutra eval examples/fashion-cnn.onnx --data examples/fashion-mnist --bits 4x5");
+  command.add_option("model", options->job.inputs.model, "An ONNX model or a design folder")
+      ->required();
+  add_input_options(command, options->job.inputs);
+  add_bits_option(command, options->operands, "Quantise to these widths (default: stay in float)");
+  command.add_option("--multiplier", options->multiplier, "Quantise, and use this multiplier");
+  add_load_options(command, options->load);
+  command.add_flag("--integer", options->job.integer,
+                   "Rescale in fixed point, as the hardware does");
+  add_json_flag(command, options->json);
+  command.callback([options] { evaluate(*options); });
+}
+
+}  // namespace lutra::cli

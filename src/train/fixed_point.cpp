@@ -1,0 +1,29 @@
+#include "train/fixed_point.h"
+
+namespace lutra {
+
+FixedPointRescale::FixedPointRescale(const IntegerConv& conv) {
+  const double unit = conv.scale.max().item<double>() / 32767;
+  const auto in_units = [&](const Tensor& real) {
+    return (real.to(at::kDouble) / unit).round().to(at::kLong);
+  };
+  scale = in_units(conv.scale);
+  bias = in_units(conv.bias) - conv.offset * scale + (1 << (kShift - 1));
+  step = unit * (1 << kShift);
+}
+
+Tensor FixedPointRescale::outputs(const Tensor& accumulators) const {
+  return accumulators.to(at::kLong)
+      .mul_(by_channel(scale))
+      .add_(by_channel(bias))
+      .bitwise_right_shift_(kShift);
+}
+
+Tensor run_in_fixed_point(const IntegerModel& model, const Tensor& images) {
+  return model.network.run(images, [&](std::size_t layer, const Tensor& x) {
+    const FixedPointRescale rescale(model.layers[layer]);
+    return rescale.outputs(model.layers[layer].accumulate(x)).to(at::kFloat).mul_(rescale.step);
+  });
+}
+
+}  // namespace lutra

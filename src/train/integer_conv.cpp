@@ -1,0 +1,89 @@
+#include "train/integer_conv.h"
+
+#include <bit>
+
+#include "kernels/output_stage.h"
+
+namespace lutra {
+namespace {
+
+/// The kernels trust their arrays, and the operator is open to any caller.
+void check(const IntegerConv& conv, const ConvShape& shape) {
+  const auto is_dense = [](const Tensor& tensor, std::int64_t size) {
+    return tensor.is_contiguous() && tensor.numel() == size;
+  };
+  TORCH_CHECK(is_dense(conv.x_scale, shape.channels), "x_scale needs one value a channel");
+  for (const Tensor& tensor : {conv.weight_zero, conv.offset, conv.scale, conv.bias}) {
+    TORCH_CHECK(is_dense(tensor, shape.outputs), "output parameters need one value an output");
+  }
+  TORCH_CHECK(conv.codes.max().item<int>() < conv.table.size(0),
+              "a weight code is not in the table");
+  const Quantizer quantizer = conv.quantizer();
+  TORCH_CHECK(conv.x_zero >= quantizer.lowest && conv.x_zero <= quantizer.highest,
+              "x_zero is not an activation value");
+}
+
+Tensor convolve(const IntegerConv& conv, const Tensor& x, bool rescale, bool plain_loop) {
+  const ConvShape shape = conv.geometry.shape(x, conv.codes);
+  check(conv, shape);
+  const PackedTable table({conv.operands(), to_vector<std::int32_t>(conv.table)});
+  const Tensor activations = conv.quantize(x);
+  const Tensor weights = channels_last(conv.codes);
+  Tensor result = at::empty({shape.batch, shape.outputs, shape.y.outputs(), shape.x.outputs()},
+                            rescale ? at::kFloat : at::kInt, at::MemoryFormat::ChannelsLast);
+  const ConvArrays arrays{
+      activations.const_data_ptr<std::uint8_t>(), weights.const_data_ptr<std::uint8_t>(),
+      conv.quantizer().code(conv.x_zero), static_cast<std::int32_t*>(result.data_ptr())};
+  (plain_loop ? plain_table_conv : table_conv)(table, shape, arrays, torch_pool());
+  apply_output_stage(
+      {conv.weight_zero.const_data_ptr<std::int32_t>(), conv.offset.const_data_ptr<std::int32_t>(),
+       rescale ? conv.scale.const_data_ptr<float>() : nullptr, conv.bias.const_data_ptr<float>()},
+      table.operands(), shape, arrays, torch_pool());
+  return result;
+}
+
+}  // namespace
+
+Operands IntegerConv::operands() const {
+  const auto bits = [&](int axis) {
+    TORCH_CHECK(table.dim() == 2 && std::has_single_bit<std::uint64_t>(table.size(axis)),
+                "a table has a power of two of rows and of columns");
+    return std::countr_zero<std::uint64_t>(table.size(axis));
+  };
+  return {bits(0), bits(1), is_signed};
+}
+
+Quantizer IntegerConv::quantizer() const {
+  const int codes = table.size(1);
+  const int lowest = is_signed ? -codes / 2 : 0;
+  return {elements<float>(x_scale), static_cast<int>(x_zero), lowest, lowest + codes - 1};
+}
+
+Tensor IntegerConv::quantize(const Tensor& x) const {
+  const Tensor dense = channels_last(x);
+  Tensor result = at::empty(x.sizes(), at::kByte, at::MemoryFormat::ChannelsLast);
+  lutra::quantize(quantizer(), elements<float>(dense), result.data_ptr<std::uint8_t>(),
+                  torch_pool());
+  return result;
+}
+
+Tensor IntegerConv::centred_values(const Tensor& x) const {
+  const Tensor dense = channels_last(x);
+  Tensor result = at::empty(x.sizes(), at::kFloat, at::MemoryFormat::ChannelsLast);
+  quantize_centred(quantizer(), elements<float>(dense), result.data_ptr<float>(), torch_pool());
+  return result;
+}
+
+Tensor IntegerConv::accumulate(const Tensor& x) const {
+  return convolve(*this, x, false, false);
+}
+
+Tensor IntegerConv::run(const Tensor& x, bool plain_loop) const {
+  return convolve(*this, x, true, plain_loop);
+}
+
+Tensor table_tensor(const ProductTable& table) {
+  return at::tensor(table.products).view({table.operands.weight_codes(), -1});
+}
+
+}  // namespace lutra

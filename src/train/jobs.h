@@ -1,0 +1,92 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "base/progress.h"
+#include "circuit/multiplier.h"
+#include "data/batches.h"
+#include "search/design_folder.h"
+#include "search/search.h"
+
+// The work that needs LibTorch. This header does not: the program loads the module on demand.
+namespace lutra {
+
+struct ModelInputs {
+  std::filesystem::path model;
+  std::filesystem::path data;
+  /// Unset: a design folder's own, or else none.
+  std::optional<std::vector<float>> mean;
+  std::optional<std::vector<float>> deviation;
+  std::int64_t limit = 0;  ///< Evaluation images to use; 0 for all.
+  int threads = 0;
+  std::uint64_t seed = 0;
+  Progress progress = silent_progress();
+};
+
+struct EvalJob {
+  ModelInputs inputs;  ///< `model` may be a design folder.
+  std::optional<Multiplier> multiplier;
+  bool integer = false;  ///< Rescale in the design's fixed point.
+};
+
+enum class Augment { kAuto, kNone, kCrop, kCropAndFlip };
+
+struct TrainingOptions {
+  std::optional<int> epochs;  ///< For each stage. Unset: the method's default.
+  std::optional<int> batch;
+  double rate_factor = 1;  ///< Multiplies every learning rate.
+  Augment augment = Augment::kAuto;
+};
+
+struct TramOptions {
+  double lambda = 1;
+  std::optional<int> columns;
+  bool library_costs = false;  ///< For the analytic model, in place of the published ones.
+};
+
+enum class Method { kSearch, kTram, kRetrain };
+
+struct DesignJob {
+  ModelInputs inputs;
+  std::filesystem::path validation;  ///< May be empty.
+  std::filesystem::path folder;
+  bool force = false;
+  Method method = Method::kSearch;
+  std::optional<Operands> operands;
+  bool per_layer = false;
+  TrainingOptions training;
+  SearchParams search;
+  TramOptions tram;
+  /// The one to retrain for, or a search's candidates, and the files that they came from.
+  std::vector<Multiplier> multipliers;
+  std::vector<std::filesystem::path> multiplier_files;
+  PowerSettings power;
+  ArraySettings array;
+  std::vector<std::filesystem::path> compared;  ///< Design folders, for the report.
+
+  /// For the record. A run resumes only under the same settings.
+  std::vector<std::string> command;
+  Json settings = Json::object();
+  std::function<void(const std::string&)> tell = [](const std::string&) {};
+};
+
+struct BenchJob {
+  ModelInputs inputs;
+  std::optional<Multiplier> multiplier;
+  bool quick = false;  ///< Small sizes, timed once.
+};
+
+/// Each returns the object that --json prints, and throws InputError for bad input.
+struct TrainingModule {
+  Json (*evaluate)(const EvalJob&);
+  Json (*design)(const DesignJob&);
+  Json (*bench)(const BenchJob&);
+};
+
+Json run_eval(const EvalJob& job);
+Json run_design(const DesignJob& job);
+Json run_bench(const BenchJob& job);
+
+}  // namespace lutra

@@ -1,0 +1,125 @@
+#include "train/quantized_layer.h"
+
+#include "search/grid.h"
+
+namespace lutra {
+namespace {
+
+// One image in this many gives the structure's gradient, which is a sum over millions of products.
+constexpr std::int64_t kStructureSampling = 16;
+
+struct RoundedWeights {
+  Tensor codes;
+  Tensor in_range;    ///< 1, or 0 where the weight was clamped.
+  Tensor remainders;  ///< The rounded factor, less the unrounded one where that is in range.
+  Tensor offsets;     ///< For each output: its mean error, and the term in the activations' zero.
+};
+
+/// `factors` are the weights in steps from their zero point, channels last. This runs in every
+/// pass, where the same in tensor operations would take a fifth of a training step.
+RoundedWeights round_weights(const QuantizedLayer& layer, const Tensor& factors) {
+  const auto like_factors = [&](at::ScalarType type) {
+    return at::empty(factors.sizes(), type, at::MemoryFormat::ChannelsLast);
+  };
+  const RoundedWeights result{like_factors(at::kByte), like_factors(at::kFloat),
+                              like_factors(at::kFloat), at::empty_like(layer.weight_zero)};
+  const std::int64_t outputs = factors.size(0);
+  const std::int64_t channels = factors.size(1);
+  const std::int64_t depth = factors.numel() / outputs;
+  const std::int64_t code_count = layer.mean_errors.size(1);
+  const std::span<const float> levels = layer.arithmetic->levels;
+  const std::uint8_t* level_codes = layer.arithmetic->level_codes.data();
+  const bool consecutive = layer.arithmetic->consecutive;
+  torch_pool().for_each(outputs, [&](std::int64_t n) {
+    const float* wanted = factors.const_data_ptr<float>() + n * depth;
+    std::uint8_t* codes = result.codes.data_ptr<std::uint8_t>() + n * depth;
+    float* in_range = result.in_range.data_ptr<float>() + n * depth;
+    float* remainders = result.remainders.data_ptr<float>() + n * depth;
+    const float zero = layer.weight_zero.const_data_ptr<std::int32_t>()[n];
+    const float* errors = layer.mean_errors.const_data_ptr<float>() +
+                          n / (outputs / layer.geometry.groups) * channels * code_count;
+    const double x_zero = layer.x_zero;
+    double offset = 0;
+    for (std::int64_t k = 0, channel = 0; k < depth; ++k) {
+      // In this order, NaN gives the lowest level.
+      const float position = std::min(levels.back(), std::max(levels.front(), wanted[k] + zero));
+      const int level = consecutive ? static_cast<int>(2 * (position - levels.front()) + 1) / 2
+                                    : nearest_level(levels, position);
+      const float factor = levels[level] - zero;
+      const float inside = position == wanted[k] + zero;
+      codes[k] = level_codes[level];
+      in_range[k] = inside;
+      remainders[k] = factor - inside * wanted[k];
+      offset += errors[channel * code_count + level_codes[level]] + factor * x_zero;
+      channel = channel + 1 == channels ? 0 : channel + 1;
+    }
+    result.offsets.data_ptr<std::int32_t>()[n] = std::lround(offset);
+  });
+  return result;
+}
+
+}  // namespace
+
+LayerArithmetic::LayerArithmetic(const Arithmetic& arithmetic)
+    : operands(arithmetic.operands()),
+      consecutive(true),
+      table(table_tensor(arithmetic.corrected_table())) {
+  std::vector<float> values(operands.weight_codes());
+  for (const auto& [code, value] : arithmetic.levels) {
+    level_codes.push_back(code);
+    consecutive = consecutive && (levels.empty() || value == levels.back() + 1);
+    levels.push_back(value);
+    values.at(code) = value;
+  }
+  code_values = at::tensor(values);
+  std::vector<float> activations(operands.activation_codes());
+  for (int x = 0; x < std::ssize(activations); ++x) activations[x] = operands.activation_value(x);
+  residual = table - code_values.outer(at::tensor(activations));
+}
+
+void QuantizedLayer::use(std::shared_ptr<const LayerArithmetic> next) {
+  arithmetic = std::move(next);
+  mean_errors = histogram.mm(arithmetic->residual.t());
+}
+
+Tensor QuantizedLayer::weight_channels() const {
+  const std::int64_t outputs = weight.size(0);
+  return at::arange(weight.size(1) * geometry.groups)
+      .view({geometry.groups, 1, -1})
+      .expand({-1, outputs / geometry.groups, -1})
+      .reshape({outputs, -1, 1, 1});
+}
+
+std::pair<IntegerConv, Tensor> QuantizedLayer::resolve() const {
+  const Tensor factors = channels_last(weight * by_output((-log_weight_scale).exp()));
+  const RoundedWeights rounded = round_weights(*this, factors);
+  return {{.geometry = geometry,
+           .table = arithmetic->table,
+           .is_signed = arithmetic->operands.is_signed,
+           .x_scale = log_x_scale.exp() * x_ratio,
+           .x_zero = x_zero,
+           .codes = rounded.codes,
+           .weight_zero = weight_zero,
+           .offset = rounded.offsets,
+           .scale = (log_weight_scale + log_x_scale + log_gain).exp(),
+           .bias = bias},
+          at::addcmul(rounded.remainders, factors, rounded.in_range)};
+}
+
+Tensor QuantizedLayer::forward(const Tensor& x) const {
+  const auto [conv, factors] = resolve();
+  StructureGradient structure{drop, {}, kStructureSampling};
+  if (drop.defined()) {
+    structure.bit_means = histogram.mm(bit_table(arithmetic->operands.activation_bits));
+  }
+  return table_conv2d(x, factors, conv, structure);
+}
+
+IntegerConv QuantizedLayer::freeze() const {
+  const c10::NoGradGuard no_gradients;
+  IntegerConv conv = resolve().first;
+  conv.bias = conv.bias.clone();
+  return conv;
+}
+
+}  // namespace lutra

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+
+#include "search/arithmetic.h"
+#include "train/table_conv_operator.h"
+
+namespace lutra {
+
+/// An Arithmetic as tensors, shared by the layers that use it.
+struct LayerArithmetic {
+  explicit LayerArithmetic(const Arithmetic& arithmetic);
+
+  Operands operands;
+  std::vector<float> levels;  ///< Rising.
+  std::vector<std::uint8_t> level_codes;
+  bool consecutive;    ///< The levels are whole numbers with no gaps.
+  Tensor code_values;  ///< float [weight codes]
+  Tensor table;        ///< int32 [weight codes, activation codes]
+  Tensor residual;     ///< float, as table: each product less level * activation.
+};
+
+/// A weight layer in integers, with the float parameters that training moves.
+///
+/// The multiplier's mean error under `histogram` is taken out of each output in every pass. That
+/// is what batch normalisation would do had it not been folded away, and it costs no hardware.
+struct QuantizedLayer {
+  std::shared_ptr<const LayerArithmetic> arithmetic;
+  ConvGeometry geometry;
+
+  // Trained.
+  Tensor weight;            ///< [outputs, channels / groups, y, x], for inputs divided by x_ratio.
+  Tensor log_weight_scale;  ///< [outputs]
+  Tensor log_x_scale;       ///< [1]
+  Tensor log_gain;          ///< [outputs]
+  Tensor bias;              ///< [outputs]
+
+  // Fixed by calibration.
+  Tensor weight_zero;  ///< int32 [outputs]
+  Tensor x_ratio;      ///< [channels]: each channel's step over exp(log_x_scale).
+  int x_zero = 0;
+  Tensor histogram;    ///< [channels, activation codes]; rows sum to 1.
+  Tensor mean_errors;  ///< [channels, weight codes], under the histogram.
+
+  /// The share of each partial product that is dropped, while the structure is being trained.
+  Tensor drop;
+
+  /// Sets the arithmetic, and the mean errors that follow from it and the histogram.
+  void use(std::shared_ptr<const LayerArithmetic> next);
+  /// Differentiable in x, in the trained parameters and in `drop`.
+  Tensor forward(const Tensor& x) const;
+  /// The integers that the parameters now stand for.
+  IntegerConv freeze() const;
+  /// int64 [outputs, channels / groups, 1, 1]: the input channel of each weight.
+  Tensor weight_channels() const;
+
+ private:
+  /// The layer, and what each weight multiplies by, with a straight-through gradient.
+  std::pair<IntegerConv, Tensor> resolve() const;
+};
+
+}  // namespace lutra

@@ -1,0 +1,176 @@
+#include "train/tram.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "search/tram_mapping.h"
+#include "search/tram_model.h"
+#include "train/calibration.h"
+
+namespace lutra {
+namespace {
+
+constexpr int kEpochs = 10;
+constexpr int kBatch = 256;
+constexpr int kCalibrationImages = 1024;
+constexpr double kWeightRate = 5e-4;
+constexpr double kChannelRate = 1e-3;
+// The rates of all of theta's steps add up to half of this, on any schedule, so theta can cross
+// its range a few times and then settles where the loss balances lambda.
+constexpr double kThetaTravel = 10;
+// Below this width, weights and steps are first trained on the exact multiplier.
+constexpr int kCalibrationOnlyBits = 6;
+
+TrainingStage tram_stage(const QuantizedModel& model, const ImageTask& task, const DesignJob& job,
+                         std::string name, const std::filesystem::path& checkpoints) {
+  TrainingStage stage = task.stage(std::move(name), job.training.epochs.value_or(kEpochs),
+                                   job.training.batch.value_or(kBatch), checkpoints);
+  stage.fixed = model.calibrated_tensors();
+  return stage;
+}
+
+void train_weights(TrainedDesign& design, const ImageTask& task, const DesignJob& job,
+                   std::string name, const std::filesystem::path& checkpoints) {
+  const auto forward = [&](const Tensor& images) { return design.model.forward(images); };
+  design.curves.push_back(train(tram_stage(design.model, task, job, std::move(name), checkpoints),
+                                tram_parameters(design.model, job.training.rate_factor, true),
+                                supervised_hooks(task, job.training.augment, forward)));
+}
+
+TrainedDesign calibrated(const ImageTask& task, const Arithmetic& arithmetic) {
+  Assignment assignment = assign_to_all(task.network(), arithmetic);
+  return {calibrate(task.network(), assignment, task.calibration_images(kCalibrationImages),
+                    Rounding::kNearest),
+          std::move(assignment)};
+}
+
+void explore(TrainedDesign& design, ThetaStructure& structure, const ImageTask& task,
+             const DesignJob& job, const std::filesystem::path& checkpoints) {
+  const TrainingStage stage = tram_stage(design.model, task, job, "explore", checkpoints);
+  const double steps = std::max(1.0, 1.0 * stage.epochs * stage.examples / stage.batch);
+  auto groups = tram_parameters(design.model, job.training.rate_factor, false);
+  groups.push_back({.tensors = {structure.theta()}, .rate = std::min(0.2, kThetaTravel / steps)});
+  design.curves.push_back(
+      train(stage, groups, structure.hooks(task, job.training.augment, job.tram.lambda)));
+}
+
+}  // namespace
+
+ThetaStructure::ThetaStructure(QuantizedModel& model, const Assignment& assignment, int columns,
+                               bool per_layer, const PartCosts& costs)
+    : model_(model), exact_(assignment.circuits.at(0)) {
+  std::vector<float> multiplications;
+  for (std::size_t layer = 0; layer < model.layers.size(); ++layer) {
+    if (assignment.by_layer[layer] == Assignment::kExact) continue;
+    layers_.push_back(layer);
+    multiplications.push_back(model.network.layers()[layer].multiplications);
+  }
+  const Tensor shares = per_layer ? at::tensor(multiplications) : at::ones({1});
+  const Operands& operands = exact_.operands();
+  const Tensor column_cost = at::tensor(column_costs(operands, costs)).to(at::kFloat);
+  savings_ = (shares / shares.sum()).outer(column_cost.narrow(0, 0, columns) / column_cost.sum());
+  theta_ = at::zeros_like(savings_);
+  theta_.narrow(1, 0, columns / 2).fill_(1);
+  const Tensor column =
+      at::arange(operands.weight_bits).unsqueeze(1) + at::arange(operands.activation_bits);
+  in_column_ = (column.flatten() == at::arange(columns).unsqueeze(1)).to(at::kFloat);
+  update();
+}
+
+Tensor ThetaStructure::power() const {
+  return 1 - (theta_ * savings_).sum();
+}
+
+void ThetaStructure::update() {
+  theta_.detach().clamp_(0, 1);
+  std::shared_ptr<const LayerArithmetic> arithmetic;
+  for (std::int64_t row = 0; const std::size_t layer : layers_) {
+    if (row < theta_.size(0)) {
+      const ProductTable table = target_table(exact_.operands(), theta_of_row(row++));
+      arithmetic = std::make_shared<LayerArithmetic>(
+          Arithmetic{multiplier_from_table("target", table), {}, exact_.levels});
+    }
+    model_.layers[layer].use(arithmetic);
+  }
+}
+
+Tensor ThetaStructure::forward(const Tensor& images) {
+  const std::vector<Tensor> drops =
+      theta_.mm(in_column_).unflatten(1, {exact_.operands().weight_bits, -1}).unbind();
+  for (std::size_t row = 0; row < layers_.size(); ++row) {
+    model_.layers[layers_[row]].drop = drops[row % drops.size()];
+  }
+  return model_.forward(images);
+}
+
+TrainingHooks ThetaStructure::hooks(const ImageTask& task, Augment augment, double lambda) {
+  TrainingHooks hooks =
+      supervised_hooks(task, augment, [this](const Tensor& images) { return forward(images); });
+  hooks.penalty = [this, lambda] { return power() * lambda; };
+  hooks.parameters_changed = [this] { update(); };
+  hooks.metric = [this] { return power().item<double>(); };
+  return hooks;
+}
+
+std::vector<ParameterGroup> tram_parameters(const QuantizedModel& model, double rate_factor,
+                                            bool cosine) {
+  ParameterGroup weights{
+      {}, ParameterGroup::Rule::kMomentum, kWeightRate * rate_factor, 5e-4, cosine};
+  for (const QuantizedLayer& layer : model.layers) weights.tensors.push_back(layer.weight);
+  return {weights,
+          {.tensors = model.channel_parameters(),
+           .rate = kChannelRate * rate_factor,
+           .cosine = cosine}};
+}
+
+TrainingHooks supervised_hooks(const ImageTask& task, Augment augment, Classifier classify) {
+  return {.batch = [&task, augment](
+                       std::span<const std::int64_t> indices,
+                       std::uint64_t seed) { return task.training_batch(indices, augment, seed); },
+          .loss =
+              [classify = std::move(classify)](const Batch& batch) {
+                return at::cross_entropy_loss(classify(batch.inputs), batch.targets);
+              }};
+}
+
+TrainedDesign design_with_tram(const ImageTask& task, const DesignJob& job, const PartCosts& costs,
+                               const std::filesystem::path& checkpoints) {
+  const Operands operands = job.operands.value_or(Operands{});
+  const int narrower = std::min(operands.weight_bits, operands.activation_bits);
+  const int columns = job.tram.columns.value_or(narrower);
+  TrainedDesign design = calibrated(task, exact_arithmetic(operands));
+  if (narrower < kCalibrationOnlyBits) train_weights(design, task, job, "quantise", checkpoints);
+
+  ThetaStructure structure(design.model, design.assignment, columns, job.per_layer, costs);
+  explore(design, structure, task, job, checkpoints);
+
+  Json thetas = Json::array();
+  design.assignment.circuits.clear();
+  int circuit = 0;
+  for (std::int64_t row = 0; const std::size_t layer : structure.layers()) {
+    if (row < structure.theta().size(0)) {
+      const std::vector<double> theta = structure.theta_of_row(row++);
+      Multiplier mapped = map_theta(operands, theta).multiplier;
+      mapped.name = fmt::format("TRAM {}, lambda {}", operands.name(), job.tram.lambda);
+      circuit = design.assignment.add(plain_arithmetic(std::move(mapped)));
+      thetas.push_back(theta);
+    }
+    design.assignment.by_layer[layer] = circuit;
+  }
+  design.results = {{"theta", job.per_layer ? thetas : thetas[0]},
+                    {"model_power", structure.power().item<double>()}};
+
+  change_multipliers(design.model, design.assignment, task.calibration_images(256));
+  train_weights(design, task, job, "recover", checkpoints);
+  return design;
+}
+
+TrainedDesign retrain(const ImageTask& task, const DesignJob& job,
+                      const std::filesystem::path& checkpoints) {
+  TrainedDesign design = calibrated(task, plain_arithmetic(job.multipliers.at(0)));
+  train_weights(design, task, job, "recover", checkpoints);
+  return design;
+}
+
+}  // namespace lutra

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "circuit/generators.h"
+#include "train/image_task.h"
+#include "train/quantized_model.h"
+
+namespace lutra {
+
+/// TRAM's first phase: the theta of each approximated layer, and the tables that follow from it.
+class ThetaStructure {
+ public:
+  /// Puts the model's layers, but for those left exact, on the starting theta.
+  ThetaStructure(QuantizedModel& model, const Assignment& assignment, int columns, bool per_layer,
+                 const PartCosts& costs);
+
+  /// [1 or layers, columns]
+  const Tensor& theta() const { return theta_; }
+  std::vector<double> theta_of_row(std::int64_t row) const {
+    return to_vector<double>(theta_[row]);
+  }
+  /// The model's layers that have a theta, in the order of its rows.
+  const std::vector<std::size_t>& layers() const { return layers_; }
+
+  /// The modelled power: differentiable, and weighted by the layers' multiplications.
+  Tensor power() const;
+  /// model.forward, differentiable in theta too.
+  Tensor forward(const Tensor& images);
+  /// Projects theta into [0, 1] and rebuilds the tables.
+  void update();
+  /// Train on cross-entropy + lambda * power.
+  TrainingHooks hooks(const ImageTask& task, Augment augment, double lambda);
+
+ private:
+  QuantizedModel& model_;
+  Arithmetic exact_;
+  std::vector<std::size_t> layers_;
+  Tensor theta_;
+  Tensor savings_;    ///< As theta: the power that a whole column saves.
+  Tensor in_column_;  ///< [columns, weight bits * activation bits]
+};
+
+struct TrainedDesign {
+  QuantizedModel model;
+  Assignment assignment;
+  std::vector<TrainingCurve> curves;
+  Json results = Json::object();  ///< What is particular to the method.
+};
+
+/// SGD for the weights, as TRAM's authors have it, and Adam for steps, gains and biases.
+std::vector<ParameterGroup> tram_parameters(const QuantizedModel& model, double rate_factor,
+                                            bool cosine);
+/// Cross-entropy on augmented training images.
+TrainingHooks supervised_hooks(const ImageTask& task, Augment augment, Classifier classify);
+
+/// All three phases. Throws InputError for options that do not fit together.
+TrainedDesign design_with_tram(const ImageTask& task, const DesignJob& job, const PartCosts& costs,
+                               const std::filesystem::path& checkpoints);
+
+/// The third phase alone, for the job's multiplier.
+TrainedDesign retrain(const ImageTask& task, const DesignJob& job,
+                      const std::filesystem::path& checkpoints);
+
+}  // namespace lutra

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "train/quantized_layer.h"
+
+namespace lutra {
+
+/// A layer as a linear regression from its quantised inputs to the outputs that it should give.
+class LayerRegression {
+ public:
+  /// `input_stage` quantises x as the layer will. The layer's weights are the prior.
+  LayerRegression(const QuantizedLayer& layer, const IntegerConv& input_stage, const Tensor& x,
+                  const Tensor& wanted);
+
+  /// The least-squares weights, which undo part of the error in the inputs.
+  Tensor best_weights() const;
+
+  /// Weights whose nearest levels on the layer's grids are good together: each is rounded in turn,
+  /// and those not yet rounded make up for it (Frantar et al., GPTQ, 2022).
+  Tensor round_with_feedback(const QuantizedLayer& layer) const;
+
+ private:
+  Tensor as_layer_weights(const Tensor& matrix) const;
+
+  std::vector<std::int64_t> shape_;  ///< Outputs, y, x, channels of a group.
+  Tensor covariance_;                ///< [groups, depth, depth], damped.
+  Tensor weights_;                   ///< [groups, outputs of a group, depth]
+};
+
+}  // namespace lutra

@@ -1,0 +1,73 @@
+"""Small data sets and models for the tests of commands that run a network."""
+
+import gzip
+import struct
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+MODEL = EXAMPLES / "fashion-cnn.onnx"
+DATA = EXAMPLES / "fashion-mnist"
+
+
+def read_example(split, count):
+    def read(name, header):
+        data = gzip.decompress((DATA / f"{split}-{name}-ubyte.gz").read_bytes())
+        return np.frombuffer(data, np.uint8, offset=header)
+
+    return read("images-idx3", 16).reshape(-1, 28, 28)[:count], read("labels-idx1", 8)[:count]
+
+
+def write_split(folder, split, images, labels):
+    folder.mkdir(exist_ok=True)
+    for name, values in ((f"images-idx{images.ndim}", images), ("labels-idx1", labels)):
+        header = struct.pack(f">HBB{values.ndim}I", 0, 8, values.ndim, *values.shape)
+        (folder / f"{split}-{name}-ubyte").write_bytes(header + values.astype(np.uint8).tobytes())
+    return folder
+
+
+def small_data(folder, training=256, test=600):
+    write_split(folder, "train", *read_example("train", training))
+    return write_split(folder, "t10k", *read_example("t10k", test))
+
+
+def runtime_logits(model, inputs):
+    session = onnxruntime.InferenceSession(model)
+    return session.run(None, {session.get_inputs()[0].name: inputs.astype(np.float32)})[0]
+
+
+class Builder:
+    """Builds an ONNX graph from the input "x". Arrays among a node's inputs become constants."""
+
+    def __init__(self, shape=("batch", 1, 28, 28), opset=17):
+        self.shape, self.opset = shape, opset
+        self.nodes, self.constants = [], []
+        self.random = np.random.default_rng(0)
+
+    def weights(self, *shape):
+        return self.random.normal(size=shape).astype(np.float32)
+
+    def __call__(self, op, *inputs, **attributes):
+        names = []
+        for value in inputs:
+            if not isinstance(value, str):
+                name = f"c{len(self.constants)}"
+                self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+                value = name
+            names.append(value)
+        self.nodes.append(helper.make_node(op, names, [f"v{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def save(self, path):
+        def port(name, shape):
+            return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
+
+        output = port(self.nodes[-1].output[0], None)
+        graph = helper.make_graph(self.nodes, "g", port("x", self.shape), output, self.constants)
+        opsets = [helper.make_opsetid("", self.opset)]
+        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
+        return path
