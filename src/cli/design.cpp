@@ -129,7 +129,7 @@ void add_job_options(CLI::App& command, const std::shared_ptr<DesignOptions>& op
   command.add_flag("--force", job.force, "Replace a finished design, or another run's checkpoints");
   command
       .add_option("--epochs", job.training.epochs,
-                  "For each trained design of a search (default: 6), or each TRAM phase (10)")
+                  "For each trained design of a search (default: 4), or each TRAM phase (10)")
       ->check(CLI::Range(0, 10000));
   command
       .add_option("--batch", job.training.batch,

@@ -154,7 +154,9 @@ template <typename Work>
 std::vector<float> for_each_chunk(std::size_t count, std::span<const float> by_channel,
                                   int sum_kinds, const Parallel& parallel, const Work& work) {
   const std::size_t channels = by_channel.size();
-  const std::size_t period = std::lcm(channels, kPeriodLanes);
+  // Several vectors, so that a running sum need not wait for the one just stored.
+  const std::size_t shortest = std::lcm(channels, kPeriodLanes);
+  const std::size_t period = hwy::RoundUpTo(8 * kPeriodLanes, shortest);
   std::vector<float> repeated(period);
   for (std::size_t i = 0; i < period; ++i) repeated[i] = by_channel[i % channels];
   const std::size_t length = std::max<std::size_t>(32, (1 << 15) / period) * period;

@@ -1,29 +1,15 @@
 #include "kernels/output_stage.h"
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
+
+#include "kernels/table_tiles.h"
 
 namespace lutra {
 namespace {
 
 using std::int32_t;
 using std::int64_t;
-
-/// The sum of `count` codes, each first XORed with `flip`.
-int32_t sum_codes(const std::uint8_t* codes, int count, std::uint8_t flip) {
-  constexpr std::uint64_t kEvenBytes = 0x00FF00FF00FF00FF;
-  int32_t sum = 0;
-  int i = 0;
-  for (; i + 8 <= count; i += 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, codes + i, 8);
-    word ^= flip * 0x0101010101010101ULL;
-    sum += ((word & kEvenBytes) + (word >> 8 & kEvenBytes)) * 0x0001000100010001ULL >> 48;
-  }
-  for (; i < count; ++i) sum += codes[i] ^ flip;
-  return sum;
-}
 
 /// Sums of activation values over the windows of one image at a time.
 class WindowSums {
@@ -41,10 +27,9 @@ class WindowSums {
     const int cells = shape_.x.size * shape_.groups;
     const std::uint8_t* codes = activations_ + image * shape_.y.size * cells * length;
     for (int y = 0; y < shape_.y.size; ++y) {
-      int32_t* sums = pixel(y + shape_.y.pad_before, shape_.x.pad_before);
-      for (int cell = 0; cell < cells; ++cell, codes += length) {
-        sums[cell] = sum_codes(codes, length, half_) - half_ * length;
-      }
+      tiles::sum_runs(codes, length, cells, half_, -half_ * length,
+                      pixel(y + shape_.y.pad_before, shape_.x.pad_before));
+      codes += cells * length;
     }
   }
 

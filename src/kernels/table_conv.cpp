@@ -96,14 +96,15 @@ class RunPlanes {
       for (int y = 0; y < shape_.y.size; ++y) {
         uint16_t* __restrict out = start + image * image_ + (y + shape_.y.pad_before) * line_ +
                                    shape_.x.pad_before * kRunLength;
-        for (int x = 0; x < width; ++x, in += channels, out += kRunLength) {
-          if (length == kRunLength) {
-#pragma omp simd
-            for (int c = 0; c < kRunLength; ++c) out[c] = in[c] * factor;
-          } else {
-            for (int c = 0; c < length; ++c) out[c] = in[c] * factor;
+        if (length == kRunLength) {
+          tiles::pack_runs(in, channels, width, factor, out);
+        } else {
+          for (int x = 0; x < width; ++x) {
+            for (int c = 0; c < length; ++c)
+              out[x * kRunLength + c] = in[x * channels + c] * factor;
           }
         }
+        in += width * channels;
       }
     }
   }

@@ -247,6 +247,29 @@ void sum_by_row_tables(const PackedTable& table, const Tile& tile) {
   }
 }
 
+void pack_runs(const uint8_t* codes, int stride, int count, int factor, uint16_t* out) {
+  const hn::FixedTag<uint16_t, kRunLength> d;
+  const hn::FixedTag<uint8_t, kRunLength> d8;
+  for (; count > 0; --count, codes += stride, out += kRunLength) {
+    hn::StoreU(hn::Mul(hn::PromoteTo(d, hn::LoadU(d8, codes)), hn::Set(d, factor)), d, out);
+  }
+}
+
+void sum_runs(const uint8_t* codes, int length, int count, uint8_t flip, int bias, int32_t* sums) {
+  const hn::FixedTag<uint8_t, 16> d8;
+  const hn::FixedTag<std::uint64_t, 2> d64;
+  for (int run = 0; run < count; ++run, codes += length) {
+    auto halves = hn::Zero(d64);
+    int i = 0;
+    for (; i + 16 <= length; i += 16) {
+      halves = hn::Add(halves, hn::SumsOf8(hn::Xor(hn::LoadU(d8, codes + i), hn::Set(d8, flip))));
+    }
+    int32_t sum = bias + hn::ReduceSum(d64, halves);
+    for (; i < length; ++i) sum += codes[i] ^ flip;
+    sums[run] = sum;
+  }
+}
+
 void add_products(const ProductTable& table, const uint8_t* weights, const uint8_t* activations,
                   int count, int32_t* sums) {
   const hn::ScalableTag<int32_t> d;
@@ -275,6 +298,8 @@ HWY_AFTER_NAMESPACE();
 namespace lutra::tiles {
 
 HWY_EXPORT(sum_by_row_tables);
+HWY_EXPORT(pack_runs);
+HWY_EXPORT(sum_runs);
 HWY_EXPORT(add_products);
 HWY_EXPORT(target_name);
 
@@ -286,6 +311,15 @@ int tile_width(const PackedTable& table, int outputs) {
 
 void sum_by_row_tables(const PackedTable& table, const Tile& tile) {
   HWY_DYNAMIC_DISPATCH(sum_by_row_tables)(table, tile);
+}
+
+void pack_runs(const std::uint8_t* codes, int stride, int count, int factor, std::uint16_t* out) {
+  HWY_DYNAMIC_DISPATCH(pack_runs)(codes, stride, count, factor, out);
+}
+
+void sum_runs(const std::uint8_t* codes, int length, int count, std::uint8_t flip, int bias,
+              std::int32_t* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_runs)(codes, length, count, flip, bias, sums);
 }
 
 void add_products(const ProductTable& table, const std::uint8_t* weights,

@@ -5,7 +5,7 @@
 
 #include "kernels/packed_table.h"
 
-// The vector code under table_conv, dispatched by CPU.
+// The vector code under table_conv and its output stage, dispatched by CPU.
 namespace lutra::tiles {
 
 /// Activations are read in runs of this many adjacent channels.
@@ -51,6 +51,13 @@ int tile_width(const PackedTable& table, int outputs);
 /// Writes the tile's sums from row tables: for each weight position, a vector over the output
 /// channels for every activation code. A product then costs a share of one vector load.
 void sum_by_row_tables(const PackedTable& table, const Tile& tile);
+
+/// Writes `count` whole runs of codes, which lie `stride` apart, as a tile wants them.
+void pack_runs(const std::uint8_t* codes, int stride, int count, int factor, std::uint16_t* out);
+
+/// sums[i] = `bias` + the sum of run i's `length` codes, each first XORed with `flip`.
+void sum_runs(const std::uint8_t* codes, int length, int count, std::uint8_t flip, int bias,
+              std::int32_t* sums);
 
 /// sums[i] += table(weights[i], activations[i]), for shapes where row tables do not pay.
 void add_products(const ProductTable& table, const std::uint8_t* weights,

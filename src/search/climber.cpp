@@ -13,7 +13,7 @@ constexpr int kUntrainedTrials = 3;
 constexpr int kMostTrials = 6;
 constexpr double kWorthATrial = 0.96;  // Of the best cost so far.
 // Final figures come from other orderings than the search's, which moves them a little.
-constexpr double kPowerMargin = 0.975;
+constexpr double kPowerMargin = 0.97;
 
 double expected_drop(const Design& design) {
   return design.validation ? design.validation->expected_drop : INFINITY;
@@ -51,9 +51,10 @@ bool Climber::is_better(const Design& a, const Design& b) const {
 void Climber::validate(Design& design) const {
   const Validation validation = design.model->validate();
   design.validation = validation;
-  design.meets_budget = budget_.power_ratio ? design.modelled_power_ratio <= *budget_.power_ratio
-                                            : forecast_.bound(validation) <= budget_.max_drop;
   listener_(design);
+  design.meets_budget = budget_.power_ratio
+                            ? design.modelled_power_ratio <= kPowerMargin * *budget_.power_ratio
+                            : forecast_.bound(validation) <= budget_.max_drop;
 }
 
 const Design& Climber::untrained(std::size_t index) {
@@ -145,14 +146,16 @@ std::vector<Design> Climber::climb_to_accuracy() {
 }
 
 std::vector<Design> Climber::climb_to_power(double power_ratio) {
-  std::size_t best = 0;
-  for (int rung = std::ssize(ladder_) - 1, tries = 0; rung >= 0 && tries < kScreeningsATrial - 1;
+  std::optional<std::size_t> best;
+  for (int rung = std::ssize(ladder_) - 1, found = 0; rung >= 0 && found < kScreeningsATrial - 1;
        --rung) {
-    if (ladder_[rung].power_ratio > kPowerMargin * power_ratio) continue;
-    const double drop = expected_drop(untrained(rung));
-    if (tries++ == 0 || drop < expected_drop(untrained(best))) best = rung;
+    if (ladder_[rung].power_ratio > kPowerMargin * power_ratio || !untrained(rung).meets_budget) {
+      continue;
+    }
+    ++found;
+    if (!best || is_better(untrained(rung), untrained(*best))) best = rung;
   }
-  return {finish(best)};
+  return {finish(best.value_or(0))};
 }
 
 }  // namespace lutra

@@ -15,8 +15,8 @@ class Climber {
  public:
   /// Trains a design in place; empty for a search with no training.
   using Training = std::function<void(Design&)>;
-  /// Told of each design as it is scored.
-  using Listener = std::function<void(const Design&)>;
+  /// Called on each design once it is validated. It may improve on the modelled power ratio.
+  using Listener = std::function<void(Design&)>;
 
   /// What carries over from one ladder to the next.
   struct Experience {

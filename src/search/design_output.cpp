@@ -42,6 +42,9 @@ Json publish_design(const DesignFolder& folder, const SearchResult& found,
   const auto record = [&](const fs::path& place, const Design& design) {
     Json result = record_design(folder.staging() / place, design, context.evaluator, context.meter,
                                 context.array);
+    if (context.power_limit) {
+      result["results"]["budget_met"] = result["results"]["power_ratio"] <= *context.power_limit;
+    }
     result.update(context.header);
     return result;
   };

@@ -13,6 +13,7 @@ struct DesignContext {
   const Evaluator& evaluator;
   const PowerMeter& meter;
   ArraySettings array;
+  std::optional<double> power_limit;
   Stopwatch stopwatch;  ///< Started with the job.
 };
 

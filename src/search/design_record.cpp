@@ -125,8 +125,7 @@ Json record_trial(const Design& design) {
           {"trained", !design.curves.empty()},
           {"modelled_power_ratio", design.modelled_power_ratio},
           {"validation_drop", validation.drop},
-          {"expected_drop", validation.expected_drop},
-          {"budget_met", design.meets_budget}};
+          {"expected_drop", validation.expected_drop}};
 }
 
 Assignment read_circuits(const fs::path& folder, const Json& design) try {

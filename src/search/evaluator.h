@@ -54,10 +54,12 @@ class FittedModel {
   /// Moves to multipliers with the same widths and nearly the same levels, keeping the weights.
   virtual void change(const Assignment& assignment) = 0;
 
+  /// The circuits, with operands from training examples.
+  virtual Hardware hardware() = 0;
+
   // For finished designs. The search never calls these.
   /// For each test example, 1 if the model gets it right.
   virtual std::vector<std::uint8_t> answers() = 0;
-  virtual Hardware hardware() = 0;
   virtual void store(const std::filesystem::path& folder) = 0;
 };
 

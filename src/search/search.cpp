@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "power/design_power.h"
 #include "search/climber.h"
 
 namespace lutra {
@@ -45,7 +46,7 @@ class Search {
         climber_(
             evaluator, params.budget,
             params.epochs > 0 ? [this](Design& design) { train(design); } : Climber::Training(),
-            [this](const Design& design) { record(design); }) {}
+            [this](Design& design) { record(design); }) {}
 
   SearchResult run() && {
     synthesise("exact multipliers", exact_multipliers());
@@ -66,7 +67,14 @@ class Search {
   }
 
  private:
-  void record(const Design& design) {
+  void record(Design& design) {
+    if (params_.budget.power_ratio) {
+      // The ladder favours circuits whose few syntheses were lucky, so a limit gets a fresh look.
+      const Orderings fresh{8, search_orderings(0).first + 100};
+      const DesignPower power =
+          measure_design(design.model->hardware(), meter_, params_.array, fresh);
+      design.modelled_power_ratio = power.total.value_or(PowerRatios{}).power_ratio.mean;
+    }
     tried_.push_back(design);
     tried_.back().model.reset();
     params_.listener(design);

@@ -13,7 +13,7 @@ namespace lutra {
 struct SearchParams {
   Budget budget;
   DesignSpace space;
-  int epochs = 6;        ///< For each design that is trained.
+  int epochs = 4;        ///< For each design that is trained.
   int max_circuits = 1;  ///< Above 1, layers may differ.
   /// If there are any, the search chooses among these circuits and makes none of its own.
   std::vector<Multiplier> candidates;

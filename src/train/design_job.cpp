@@ -95,7 +95,8 @@ Json run_design(const DesignJob& job) {
                           std::move(trained.curves)});
   }
   return publish_design(folder, found,
-                        {header, method_results, compared, evaluator, meter, job.array, stopwatch});
+                        {header, method_results, compared, evaluator, meter, job.array,
+                         job.search.budget.power_ratio, stopwatch});
 }
 
 }  // namespace lutra

@@ -4,9 +4,11 @@ namespace lutra {
 namespace {
 
 constexpr double kChannelRate = 3e-4;
-constexpr double kWeightRate = 3e-4;  // Of each layer's root mean square.
+constexpr double kWeightRate = 0.02;  // Of the mean gap between a layer's levels.
 // The float model is sure of its training images, so its answers are softened to say more.
-constexpr double kSoftening = 2;
+constexpr double kSoftening = 4;
+// The last hidden layer says far more than the logits do, which counts when images are few.
+constexpr double kFeatureWeight = 3;
 
 /// The mean Kullback-Leibler divergence from the teacher's softened probabilities.
 Tensor divergence(const Tensor& logits, const Tensor& teacher, double temperature) {
@@ -22,20 +24,33 @@ TrainingCurve distil(QuantizedModel& model, const ImageTask& task, const Trainin
                                          .rate = kChannelRate * options.rate_factor,
                                          .cosine = is_last}};
   for (const QuantizedLayer& layer : model.layers) {
-    const auto size = layer.weight.square().mean().sqrt().item<double>();
+    const std::vector<float>& levels = layer.arithmetic->levels;
+    const double gap = layer.log_weight_scale.exp().mean().item<double>() *
+                       (levels.back() - levels.front()) / levels.size();
     groups.push_back({.tensors = {layer.weight},
-                      .rate = kWeightRate * size * options.rate_factor,
+                      .rate = kWeightRate * gap * options.rate_factor,
                       .cosine = is_last});
   }
-  const auto batch = [&](std::span<const std::int64_t> indices, std::uint64_t seed) {
-    const c10::NoGradGuard no_gradients;
-    const Tensor images = task.training_batch(indices, options.augment, seed).inputs;
-    return Batch{images, task.network().run(images)};
+  const std::size_t last_hidden =
+      model.layers.size() - (model.network.is_classifier(model.layers.size() - 1) ? 2 : 1);
+  // The logits, and the last hidden layer's output.
+  const auto outputs = [&](const Network& network, const Tensor& images, const LayerRunner& run) {
+    Tensor features;
+    const Tensor logits = network.run(images, [&](std::size_t layer, const Tensor& x) {
+      Tensor y = run(layer, x);
+      if (layer == last_hidden) features = y.clone();
+      return y;
+    });
+    return std::pair{logits, features};
   };
-  const auto loss = [&](const Batch& examples) {
-    return divergence(model.forward(examples.inputs), examples.targets, kSoftening * temperature);
+  const auto loss = [&](const Batch& batch) {
+    const auto [wanted, wanted_features] =
+        outputs(task.network(), batch.inputs, task.network().float_layers());
+    const auto [logits, features] = outputs(model.network, batch.inputs, model.trainable_layers());
+    return divergence(logits, wanted, kSoftening * temperature) +
+           kFeatureWeight * at::mse_loss(features, wanted_features) / wanted_features.var();
   };
-  return train(stage, groups, {.batch = batch, .loss = loss});
+  return train(stage, groups, {.batch = task.training_batches(options.augment), .loss = loss});
 }
 
 }  // namespace lutra

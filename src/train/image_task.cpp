@@ -54,13 +54,15 @@ Tensor ImageTask::calibration_images(std::int64_t count) const {
   return images(set, indices, {});
 }
 
-Batch ImageTask::training_batch(std::span<const std::int64_t> indices, Augment augment,
-                                std::uint64_t seed) const {
+BatchSource ImageTask::training_batches(Augment augment) const {
+  const bool crop = augment != Augment::kNone;
   const bool flip =
       augment == Augment::kAuto ? training_.mirrors : augment == Augment::kCropAndFlip;
-  std::vector<std::int64_t> labels;
-  for (const std::int64_t index : indices) labels.push_back(training_.labels[index]);
-  return {images(training_, indices, {augment != Augment::kNone, flip, seed}), at::tensor(labels)};
+  return [this, crop, flip](std::span<const std::int64_t> indices, std::uint64_t seed) {
+    std::vector<std::int64_t> labels;
+    for (const std::int64_t index : indices) labels.push_back(training_.labels[index]);
+    return Batch{images(training_, indices, {crop, flip, seed}), at::tensor(labels)};
+  };
 }
 
 Tensor ImageTask::logits(const Classifier& classify, const ImageSet& set,

@@ -25,8 +25,7 @@ class ImageTask {
   std::int64_t pass_size() const;
   /// Up to `count` training images, fewer if the network is large.
   Tensor calibration_images(std::int64_t count) const;
-  Batch training_batch(std::span<const std::int64_t> indices, Augment augment,
-                       std::uint64_t seed) const;
+  BatchSource training_batches(Augment augment) const;
   /// [images, classes]. An empty `stage` shows no progress.
   Tensor logits(const Classifier& classify, const ImageSet& set, std::string_view stage) const;
   Classifier float_classifier() const;

@@ -22,10 +22,10 @@ struct QuantizedModel {
   Network network;
   std::vector<QuantizedLayer> layers;
 
-  Tensor forward(const Tensor& images) const {
-    return network.run(
-        images, [&](std::size_t layer, const Tensor& x) { return layers[layer].forward(x); });
+  LayerRunner trainable_layers() const {
+    return [this](std::size_t layer, const Tensor& x) { return layers[layer].forward(x); };
   }
+  Tensor forward(const Tensor& images) const { return network.run(images, trainable_layers()); }
 
   IntegerModel freeze() const {
     IntegerModel model{network.clone(), {}};

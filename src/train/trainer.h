@@ -25,10 +25,13 @@ struct Batch {
   Tensor targets;
 };
 
+/// Must depend on its arguments alone, for a resumed run to repeat an unbroken one.
+using BatchSource =
+    std::function<Batch(std::span<const std::int64_t> examples, std::uint64_t seed)>;
+
 /// All that the trainer knows of a model. Only the first two are required.
 struct TrainingHooks {
-  /// Must depend on its arguments alone, for a resumed run to repeat an unbroken one.
-  std::function<Batch(std::span<const std::int64_t> examples, std::uint64_t seed)> batch;
+  BatchSource batch;
   /// The mean loss of a batch.
   std::function<Tensor(const Batch&)> loss;
   /// Added to the loss once a step.

@@ -125,13 +125,10 @@ std::vector<ParameterGroup> tram_parameters(const QuantizedModel& model, double 
 }
 
 TrainingHooks supervised_hooks(const ImageTask& task, Augment augment, Classifier classify) {
-  return {.batch = [&task, augment](
-                       std::span<const std::int64_t> indices,
-                       std::uint64_t seed) { return task.training_batch(indices, augment, seed); },
-          .loss =
-              [classify = std::move(classify)](const Batch& batch) {
-                return at::cross_entropy_loss(classify(batch.inputs), batch.targets);
-              }};
+  return {.batch = task.training_batches(augment),
+          .loss = [classify = std::move(classify)](const Batch& batch) {
+            return at::cross_entropy_loss(classify(batch.inputs), batch.targets);
+          }};
 }
 
 TrainedDesign design_with_tram(const ImageTask& task, const DesignJob& job, const PartCosts& costs,

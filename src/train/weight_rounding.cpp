@@ -74,9 +74,9 @@ Tensor LayerRegression::round_with_feedback(const QuantizedLayer& layer) const {
     float* row = weights.data_ptr<float>() + n * depth;
     const float* factor = &factors[n / weights.size(1) * depth * depth];
     for (std::int64_t k = 0; k < depth; ++k, factor += depth) {
-      const float position = row[k] / scales[n] + zeros[n];
-      const float miss =
-          (position - levels[nearest_level(levels, position)]) * scales[n] / factor[k];
+      const float level = levels[nearest_level(levels, row[k] / scales[n] + zeros[n])];
+      const float rounded = (level - zeros[n]) * scales[n];
+      const float miss = (std::exchange(row[k], rounded) - rounded) / factor[k];
 #pragma omp simd
       for (std::int64_t later = k + 1; later < depth; ++later) row[later] -= miss * factor[later];
     }

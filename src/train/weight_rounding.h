@@ -14,8 +14,9 @@ class LayerRegression {
   /// The least-squares weights, which undo part of the error in the inputs.
   Tensor best_weights() const;
 
-  /// Weights whose nearest levels on the layer's grids are good together: each is rounded in turn,
-  /// and those not yet rounded make up for it (Frantar et al., GPTQ, 2022).
+  /// Weights on the layer's grids that are good together: each is rounded in turn, and those not
+  /// yet rounded make up for it (as in GPTQ). They sit on their levels, so that it takes a lasting
+  /// gradient to undo a choice.
   Tensor round_with_feedback(const QuantizedLayer& layer) const;
 
  private:

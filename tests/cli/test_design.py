@@ -1,3 +1,4 @@
+import html
 import json
 import shutil
 import subprocess
@@ -127,7 +128,7 @@ def test_the_rival_is_kept_and_runs_in_onnx_runtime(lutra, data, searched):
 
 def test_report_stands_alone_and_keeps_names_as_text(searched):
     page = (searched[0] / "report.html").read_text()
-    assert "a &lt;b&gt;" in page and "a <b>" not in page
+    assert "a <b>" in html.unescape(page) and "a <b>" not in page
     assert "TRAM 8x8" in page and "exact narrow" in page and "Dot diagram" in page
     assert 'src="http' not in page and "<script" not in page
 
