@@ -1,5 +1,5 @@
 export PATH := $(CURDIR)/.conda/bin:$(PATH)
-ENV := .conda/.up-to-date
+ENVIRONMENT := .conda/.up-to-date
 
 .PHONY: all demo test sanitize lint format clean
 
@@ -15,24 +15,24 @@ test: build/build.ninja
 	ctest --preset release
 	pytest
 
-sanitize: $(ENV)
+sanitize: $(ENVIRONMENT)
 	cmake --preset sanitize
 	cmake --build --preset sanitize --target tests
 	ctest --preset sanitize
 
-lint: $(ENV)
+lint: $(ENVIRONMENT)
 	scripts/lint.sh
 
-format: $(ENV)
+format: $(ENVIRONMENT)
 	find src tests -name '*.cpp' -o -name '*.h' | xargs clang-format -i
 	ruff format .
 
 clean:
 	rm -rf build
 
-build/build.ninja: $(ENV) CMakePresets.json
+build/build.ninja: $(ENVIRONMENT) CMakePresets.json
 	cmake --preset release
 
-$(ENV): environment.yml
+$(ENVIRONMENT): environment.yml
 	scripts/make-env.sh
 	touch $@

@@ -64,7 +64,7 @@ def train(images: Tensor, labels: Tensor) -> nn.Module:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.1, steps)
     padded = nn.functional.pad(images, (3, 3, 3, 3))
     for _ in range(EPOCHS):
-        for batch in torch.randperm(len(images)).split(BATCH):
+        for batch in torch.split(torch.randperm(len(images)), BATCH):
             top, left = torch.randint(7, (2,)).tolist()
             x = padded[batch, None, top : top + 28, left : left + 28] / 255
             optimiser.zero_grad()

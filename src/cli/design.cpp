@@ -10,6 +10,10 @@
 namespace lutra::cli {
 namespace {
 
+constexpr const char* kSearchGroup = "Search";
+constexpr const char* kTramGroup = "TRAM";
+constexpr int kSearchBatch = 64;
+
 struct DesignOptions {
   DesignJob job;
   LoadOptions load;
@@ -41,13 +45,17 @@ void record_options(const CLI::App& command, DesignJob& job) {
       if (!option->get_positional()) job.command.push_back(name);
       job.command.insert(job.command.end(), values.begin(), values.end());
     }
-    if (is_incidental(name)) continue;
+    const char* other_method = job.method == Method::kTram ? kSearchGroup : kTramGroup;
+    if (is_incidental(name) || option->get_group() == other_method) continue;
     const std::string value = option->count() > 0 ? joined : option->get_default_str();
     const Json number = Json::parse(value, nullptr, false);
     const Json otherwise = value.empty() ? Json() : Json(value);
     const Json setting = number.is_number() ? number : otherwise;
     job.settings[name.substr(2)] = is_flag ? Json(option->count() > 0) : setting;
   }
+  job.settings["epochs"] = job.training.epochs;
+  job.settings["batch"] = job.training.batch;
+  if (job.search.budget.power_ratio) job.settings.erase("max-drop");
 }
 
 void refuse_options(const CLI::App& command, const std::vector<std::string>& names,
@@ -86,7 +94,10 @@ void prepare_search(const CLI::App& command, DesignOptions& options) {
   }
   search.candidates = job.multipliers;
   search.space = {job.operands, options.load.is_signed.value_or(false), !options.no_recode};
-  search.epochs = job.training.epochs.value_or(search.epochs);
+  if (command.count("--epochs") == 0) job.training.epochs = search.epochs;
+  if (command.count("--batch") == 0) job.training.batch = kSearchBatch;
+  search.epochs = job.training.epochs;
+  search.exact_counts = options.max_circuits.has_value();
   search.max_circuits = options.max_circuits.value_or(job.per_layer ? 1000 : 1);
   search.array = job.array;
   search.seed = job.inputs.seed;
@@ -96,12 +107,12 @@ void prepare_search(const CLI::App& command, DesignOptions& options) {
 
 void run(const CLI::App& command, DesignOptions& options) {
   DesignJob& job = options.job;
-  record_options(command, job);
   for (const std::filesystem::path& file : job.multiplier_files) {
     job.multipliers.push_back(load_for_network(file, options.load, job.operands));
   }
   if (job.method == Method::kTram) prepare_tram(command, job);
   if (job.method == Method::kSearch) prepare_search(command, options);
+  record_options(command, job);
   job.tell = [](const std::string& news) { fmt::print(stderr, "{}\n", news); };
 
   const Json results = training_module().design(job);
@@ -167,7 +178,7 @@ void add_design_command(CLI::App& app) {
   CLI::Option* per_layer =
       command.add_flag("--per-layer", job.per_layer, "Let each layer have its own multiplier");
 
-  command.option_defaults()->group("Search");
+  command.option_defaults()->group(kSearchGroup);
   CLI::Option* max_drop =
       command
           .add_option("--max-drop", job.search.budget.max_drop, "Points of top-1 that may be lost")
@@ -180,13 +191,15 @@ void add_design_command(CLI::App& app) {
       ->excludes(max_drop);
   command.add_option("--val", job.validation,
                      "Images to check the budget on (default: a seeded half of the test images)");
-  command.add_option("--max-circuits", options->max_circuits, "The most different multipliers")
+  command
+      .add_option("--max-circuits", options->max_circuits,
+                  "The most different multipliers, an exact one included")
       ->check(CLI::Range(1, 1000))
       ->needs(per_layer);
   command.add_option("--candidates", job.multiplier_files, "Choose among these multipliers only");
   command.add_flag("--no-recode", options->no_recode, "Keep weights in plain binary");
 
-  command.option_defaults()->group("TRAM");
+  command.option_defaults()->group(kTramGroup);
   command.add_option("--lambda", job.tram.lambda, "The weight of power in the loss")
       ->check(finite_from(0))
       ->capture_default_str();

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "circuit/generators.h"
 #include "cli/model_commands.h"
 
@@ -22,6 +23,8 @@ void evaluate(EvalOptions& options) {
   } else if (options.operands) {
     options.operands->is_signed = options.load.is_signed.value_or(false);
     options.job.multiplier = generate_multiplier({*options.operands});
+  } else if (options.load.is_signed || options.load.swap_operands) {
+    throw InputError("--signed, --unsigned and --swap-operands need --bits or --multiplier");
   }
   const Json result = training_module().evaluate(options.job);
   if (options.json) {

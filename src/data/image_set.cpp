@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -130,6 +131,19 @@ bool has_training_images(const fs::path& path) {
   if (!fs::is_directory(path)) return false;
   const auto [cifar, idx] = split_files(path, Split::kTraining);
   return !cifar.empty() || !idx.empty();
+}
+
+double ImageSet::overlap(const ImageSet& other) const {
+  const auto image = [](const ImageSet& set, std::int64_t index) {
+    return std::string_view(reinterpret_cast<const char*>(&set.pixels[index * set.shape.bytes()]),
+                            set.shape.bytes());
+  };
+  std::unordered_set<std::string_view> others;
+  for (std::int64_t index = 0; index < other.size(); ++index) others.insert(image(other, index));
+  double shared = 0;
+  for (std::int64_t index = 0; index < size(); ++index)
+    shared += others.contains(image(*this, index));
+  return shared / size();
 }
 
 ImageSet ImageSet::subset(std::span<const std::int64_t> indices) const {

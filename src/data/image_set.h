@@ -32,6 +32,8 @@ struct ImageSet {
   bool mirrors = false;
 
   std::int64_t size() const { return std::ssize(labels); }
+  /// The fraction of the images that `other` holds too.
+  double overlap(const ImageSet& other) const;
   /// A copy of some of the images.
   ImageSet subset(std::span<const std::int64_t> indices) const;
   /// Throws InputError, naming the file and the record, if a label is not below `classes`.

@@ -38,7 +38,7 @@ struct Node {
 
   /// Throws std::bad_variant_access if the attribute has another type.
   template <typename T>
-  T attribute(const std::string& key, T fallback) const {
+  T attribute(const std::string& key, const T& fallback) const {
     const auto found = attributes.find(key);
     return found == attributes.end() ? fallback : std::get<T>(found->second);
   }

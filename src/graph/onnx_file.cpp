@@ -149,19 +149,25 @@ class OnnxReader {
     const auto set = [&](Attribute value) { node.attributes[proto.name()] = std::move(value); };
     switch (proto.type()) {
       case onnx::AttributeProto::INT:
-        return set(proto.i());
+        set(proto.i());
+        break;
       case onnx::AttributeProto::FLOAT:
-        return set(proto.f());
+        set(proto.f());
+        break;
       case onnx::AttributeProto::STRING:
-        return set(proto.s());
+        set(proto.s());
+        break;
       case onnx::AttributeProto::TENSOR:
-        return set(constant(proto.t()));
+        set(constant(proto.t()));
+        break;
       case onnx::AttributeProto::INTS:
-        return set(std::vector(proto.ints().begin(), proto.ints().end()));
+        set(std::vector(proto.ints().begin(), proto.ints().end()));
+        break;
       case onnx::AttributeProto::FLOATS:
-        return set(std::vector(proto.floats().begin(), proto.floats().end()));
+        set(std::vector(proto.floats().begin(), proto.floats().end()));
+        break;
       default:
-        return;
+        break;
     }
   }
 

@@ -18,6 +18,7 @@ struct HardwareCircuit {
   Multiplier multiplier;
   /// f(x) adds this much for each bit of x that is set, lowest first. May be empty.
   std::vector<int> shared_term;
+  std::string header;  ///< Verilog comment lines for the top of its file.
 
   bool has_shared_term() const;
   std::int64_t shared_value(int activation_code) const;

@@ -25,6 +25,8 @@ std::vector<std::filesystem::path> write_hardware(const std::filesystem::path& f
     multipliers.push_back(file("multiplier", ".v"));
     if (multiplier.netlist) {
       save_multiplier(multipliers.back(), multiplier);
+      write_file(multipliers.back(),
+                 hardware.circuits[c].header + read_file(multipliers.back(), 64 * kMebibyte));
       save_multiplier(file("multiplier", ".blif"), multiplier);
     } else {
       write_file(multipliers.back(), format_table_verilog(units[c], suffix));

@@ -41,12 +41,16 @@ class Mutator {
 
   void change_rows(CircuitPlan& plan, bool recode) {
     const int choice = below(recode ? 12 : 2);
-    if (choice == 0) return change_activation_width(plan, below(2) * 2 - 1);
+    if (choice == 0) {
+      change_activation_width(plan, below(2) * 2 - 1);
+      return;
+    }
     if (!recode) {
       const Operands widths = plan.operands();
       const int step = below(2) * 2 - 1;
       plan.rows = binary_plan({widths.weight_bits + step, widths.activation_bits}).rows;
-      return shift_columns(plan, step);
+      shift_columns(plan, step);
+      return;
     }
     const int index = below(plan.rows.size());
     Row& row = plan.rows[index];

@@ -1,11 +1,39 @@
 #include "search/arithmetic.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "circuit/generators.h"
 
 namespace lutra {
+
+bool Arithmetic::is_plain() const {
+  return std::ssize(levels) == operands().weight_codes() &&
+         std::ranges::all_of(levels, [&](const WeightLevel& level) {
+           return level.value == operands().weight_value(level.code);
+         });
+}
+
+std::string Arithmetic::usage_comment() const {
+  std::string text;
+  if (!is_plain()) {
+    text +=
+        "// The weight is a code: product = level * activation + a constant of the code + error.\n"
+        "// The constants are in the layers' biases, and codes not listed here are not used.\n";
+    for (const auto& [code, value] : levels) {
+      text += fmt::format("//   weight {:0{}b}: level {}\n", code, operands().weight_bits, value);
+    }
+  }
+  if (!shared_term.empty()) {
+    text +=
+        fmt::format("// The unit adds {} for the activation's bits that are set, lowest first.\n",
+                    fmt::join(shared_term, ", "));
+  }
+  return text;
+}
 
 ProductTable Arithmetic::corrected_table() const {
   ProductTable table = multiplier.table();

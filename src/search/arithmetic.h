@@ -26,6 +26,10 @@ struct Arithmetic {
   std::optional<CircuitPlan> plan;  ///< If the search made the circuit.
 
   const Operands& operands() const { return multiplier.operands; }
+  /// Whether every weight code stands for its binary value.
+  bool is_plain() const;
+  /// Verilog comments that say how to use the multiplier, if it is not as any other.
+  std::string usage_comment() const;
   /// The products with the shared term added.
   ProductTable corrected_table() const;
 };

@@ -35,7 +35,7 @@ class Climber {
   bool is_better(const Design& a, const Design& b) const;
 
  private:
-  const Design& untrained(std::size_t rung);
+  const Design& untrained(std::size_t index);
   Design finish(std::size_t rung);
   void validate(Design& design) const;
   double untrained_limit() const;

@@ -151,7 +151,10 @@ Json read_design(const fs::path& folder) {
 }
 
 std::string checksum(const fs::path& file) {
-  const std::string bytes = read_file(file, 4096 * kMebibyte);
+  return sha256(read_file(file, 4096 * kMebibyte));
+}
+
+std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest, ""));

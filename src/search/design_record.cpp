@@ -74,6 +74,20 @@ Json circuit_record(const Arithmetic& arithmetic, const Hardware& hardware, int 
   return record;
 }
 
+/// What the scores rest on, by file. Text files count by what they say, whatever their line ends.
+Json content_checksums(const fs::path& folder, const Json& design, const Assignment& assignment) {
+  Json sums = {{"model.onnx", checksum(folder / "model.onnx")},
+               {"layers.json", sha256(read_json(folder / "layers.json").dump())}};
+  Json arithmetic = {assignment.by_layer};
+  for (std::size_t index = 0; const Arithmetic& circuit : assignment.circuits) {
+    sums[design.at("circuits").at(index++).at("table").get<std::string>()] =
+        sha256(Json(circuit.multiplier.table().products).dump());
+    arithmetic.push_back({circuit.operands().is_signed, circuit.shared_term});
+  }
+  sums["design.json"] = sha256(arithmetic.dump());
+  return sums;
+}
+
 }  // namespace
 
 Json record_design(const fs::path& folder, const Design& design, const Evaluator& evaluator,
@@ -115,6 +129,7 @@ Json record_design(const fs::path& folder, const Design& design, const Evaluator
     record["training"].push_back(
         {{"stage", curve.stage}, {"loss", curve.loss}, {"metric", curve.metric}});
   }
+  record["checksums"] = content_checksums(folder, record, design.assignment);
   return record;
 }
 
@@ -136,16 +151,14 @@ Assignment read_circuits(const fs::path& folder, const Json& design) try {
   }
   for (const Json& circuit : design.at("circuits")) {
     const fs::path table = folder / circuit.at("table").get<std::string>();
-    Arithmetic arithmetic{load_multiplier(table, {.is_signed = circuit.at("signed").get<bool>()}),
-                          circuit.at("shared_term")};
-    if (arithmetic.operands().name() != circuit.at("bits").get<std::string>() ||
-        std::ssize(arithmetic.shared_term) > arithmetic.operands().activation_bits) {
-      throw InputError(table, "is not of the width that design.json states");
-    }
-    for (std::size_t i = 0; i < circuit.at("weight_codes").size(); ++i) {
-      arithmetic.levels.push_back({circuit["weight_codes"][i], circuit.at("weight_values").at(i)});
-    }
-    assignment.circuits.push_back(std::move(arithmetic));
+    assignment.circuits.push_back(
+        {load_multiplier(table, {.is_signed = circuit.at("signed").get<bool>()}),
+         circuit.at("shared_term")});
+  }
+  const Json sums = content_checksums(folder, design, assignment);
+  for (const auto& [file, sum] : sums.items()) {
+    if (design.at("checksums").at(file) == sum) continue;
+    throw InputError(folder / file, "has changed since the design was written, or is another's");
   }
   return assignment;
 } catch (const Json::exception& error) {

@@ -17,7 +17,8 @@ Json record_design(const std::filesystem::path& folder, const Design& design,
 /// What the search knew of a design that it tried.
 Json record_trial(const Design& design);
 
-/// A stored design's circuits, from their tables. Throws InputError.
+/// A stored design's tables and shared terms; its model holds the levels. Throws InputError if the
+/// folder's files do not belong together.
 Assignment read_circuits(const std::filesystem::path& folder, const Json& design);
 
 }  // namespace lutra

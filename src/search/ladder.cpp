@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <stdexcept>
 
 #include "power/accumulator.h"
 #include "power/workload.h"
@@ -76,8 +77,9 @@ std::vector<double> CircuitPool::layer_noise(const Arithmetic& arithmetic) const
 }
 
 CircuitPool::Entry CircuitPool::measure(const Arithmetic& arithmetic) const {
-  const Mappings mappings =
-      meter_.map(arithmetic.multiplier.netlist.value(), search_orderings(kOrderings));
+  const std::optional<Netlist>& netlist = arithmetic.multiplier.netlist;
+  if (!netlist) throw std::invalid_argument(arithmetic.multiplier.name + " has no circuit");
+  const Mappings mappings = meter_.map(*netlist, search_orderings(kOrderings));
   const Stimulus stream = overall_.stimulus(
       arithmetic.operands(), overall_.analyse(arithmetic.corrected_table()), array_.dataflow);
   Entry entry{arithmetic, meter_.measure(mappings).power_ratio.mean,
@@ -137,7 +139,7 @@ Rung CircuitPool::rung_of(const std::vector<int>& choices) const {
   return rung;
 }
 
-std::vector<Rung> CircuitPool::ladder(int max_circuits) const {
+std::vector<Rung> CircuitPool::ladder(int max_circuits, bool exact_counts) const {
   // Each price on noise gives the choices at one slope of the curve of cost against noise.
   const double exact_noise = std::reduce(exact_.noise.begin(), exact_.noise.end());
   std::set<std::vector<int>> all;
@@ -147,9 +149,11 @@ std::vector<Rung> CircuitPool::ladder(int max_circuits) const {
     prices.reserve(entries_.size());
     for (const Entry& entry : entries_) prices.push_back(layer_prices(entry, price));
     const std::vector<double> exact_prices = layer_prices(exact_, price);
-    const int starts = max_circuits < std::ssize(layers_) ? std::ssize(entries_) : 1;
+    const int starts = max_circuits <= std::ssize(layers_) + 1 ? std::ssize(entries_) : 1;
     for (int first = 0; first < starts; ++first) {
-      std::vector<int> choices = choose_greedily(prices, first, max_circuits + (starts == 1));
+      if (exact_counts) all.insert(choose_greedily(prices, first, max_circuits));
+      if (exact_counts && max_circuits == 1) continue;
+      std::vector<int> choices = choose_greedily(prices, first, max_circuits - exact_counts);
       // Layers go exact in the order of what they gain for their size.
       std::multimap<double, std::size_t> gains;
       for (std::size_t layer = 0; layer < choices.size(); ++layer) {

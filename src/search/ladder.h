@@ -27,8 +27,8 @@ class CircuitPool {
   void clear() { entries_.clear(); }
 
   /// By rising cost and falling noise. Each rung has at most `max_circuits` circuits, and may leave
-  /// small, sensitive layers on the exact multiplier.
-  std::vector<Rung> ladder(int max_circuits) const;
+  /// small, sensitive layers on the exact multiplier, which is one of them if `exact_counts`.
+  std::vector<Rung> ladder(int max_circuits, bool exact_counts = false) const;
 
   /// One circuit's cost, measured by synthesis, in a layer whose outputs fill the array.
   double cost_of(const Arithmetic& arithmetic) const;

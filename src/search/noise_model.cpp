@@ -156,8 +156,8 @@ std::pair<double, double> NoiseModel::place_weights(NoiseAnalysis& analysis, boo
       const double edge = i + 1 < levels.size()
                               ? ((levels[i].value + levels[i + 1].value) / 2 - zero) * step
                               : kWeightRange;
-      const auto& upto = weight_moments_[std::clamp<int>(
-          (edge / kWeightRange + 1) / 2 * kWeightBins + 0.5, 0, kWeightBins)];
+      const double bin = (edge / kWeightRange + 1) / 2 * kWeightBins + 0.5;
+      const auto& upto = weight_moments_[std::clamp<int>(bin, 0, kWeightBins)];
       use(i, std::array{upto[0] - below[0], upto[1] - below[1], upto[2] - below[2]});
       below = upto;
     }
@@ -252,6 +252,26 @@ Stimulus NoiseModel::stimulus(const Operands& operands, const NoiseAnalysis& ana
   Stimulus stimulus;
   stimulus.add_port(operands.activation_bits, activations).add_port(operands.weight_bits, weights);
   return stimulus;
+}
+
+Arithmetic inferred_arithmetic(Multiplier multiplier) {
+  Arithmetic arithmetic = plain_arithmetic(std::move(multiplier));
+  LayerProfile even;
+  for (int i = 0; i < 4096; ++i) {
+    even.weights.push_back((i - 2047.5F) / 1182);
+    even.activations.push_back(i / 1182.0F);
+  }
+  const std::size_t layer = 0;
+  const NoiseModel model(std::span(&even, 1), std::span(&layer, 1));
+  const std::vector<WeightLevel> levels = model.analyse(arithmetic.multiplier.table()).levels;
+  // An approximate product keeps its codes roughly in order.
+  int highest = std::numeric_limits<int>::min();
+  for (const WeightLevel& level : levels) {
+    const int value = arithmetic.operands().weight_value(level.code);
+    highest = std::max(highest, value);
+    if (4 * (highest - value) > arithmetic.operands().weight_codes()) arithmetic.levels = levels;
+  }
+  return arithmetic;
 }
 
 }  // namespace lutra

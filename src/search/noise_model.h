@@ -58,4 +58,8 @@ class NoiseModel {
   std::vector<std::array<double, 3>> weight_moments_;
 };
 
+/// For a multiplier of unknown origin: binary weight codes, unless the products plainly follow
+/// another code, as those of a recoded design do. Then the levels are read off the table.
+Arithmetic inferred_arithmetic(Multiplier multiplier);
+
 }  // namespace lutra

@@ -13,7 +13,7 @@ namespace lutra {
 namespace {
 
 constexpr int kAnnealingSteps = 12000;
-constexpr std::size_t kDesignsKept = 3;
+constexpr std::size_t kDesignsKept = 4;
 // The power of a typical shared term with its adder, before outputs share it.
 constexpr double kSharedTermRatio = 0.3;
 
@@ -50,7 +50,7 @@ class Search {
 
   SearchResult run() && {
     synthesise("exact multipliers", exact_multipliers());
-    const std::vector<Rung> rival_ladder = pool_.ladder(params_.max_circuits);
+    const std::vector<Rung> rival_ladder = pool_.ladder(params_.max_circuits, params_.exact_counts);
     const Design rival = climber_.climb(kRivalMethod, rival_ladder).front();
 
     const bool restricted = params_.space.widths || !params_.candidates.empty();
@@ -58,11 +58,20 @@ class Search {
     synthesise("new circuits",
                params_.candidates.empty() ? annealed(target_noise(rival_ladder)) : candidates());
 
-    std::vector<Design> best = climber_.climb(params_.candidates.empty() ? "search" : "candidate",
-                                              pool_.ladder(params_.max_circuits));
-    best.resize(std::min(best.size(), kDesignsKept));
+    std::vector<Design> best =
+        climber_.climb(params_.candidates.empty() ? "search" : "candidate",
+                       pool_.ladder(params_.max_circuits, params_.exact_counts));
     const bool rival_wins = !restricted && !climber_.is_better(best.front(), rival);
     best.insert(best.begin() + (rival_wins ? 0 : 1), rival);
+    // A runner-up is worth keeping if it is new, and misses the budget by a point at most.
+    const auto is_dull = [&](const Design& design) {
+      const double drop = design.validation.value_or(Validation{}).expected_drop;
+      return design.method != kRivalMethod &&
+             (design.cost == rival.cost ||
+              (!design.meets_budget && drop > params_.budget.max_drop + 1));
+    };
+    best.erase(std::remove_if(best.begin() + 1, best.end(), is_dull), best.end());
+    best.resize(std::min(best.size(), kDesignsKept));
     return {std::move(best), std::move(tried_)};
   }
 

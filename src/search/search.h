@@ -13,8 +13,9 @@ namespace lutra {
 struct SearchParams {
   Budget budget;
   DesignSpace space;
-  int epochs = 4;        ///< For each design that is trained.
-  int max_circuits = 1;  ///< Above 1, layers may differ.
+  int epochs = 4;             ///< For each design that is trained.
+  int max_circuits = 1;       ///< Above 1, layers may differ.
+  bool exact_counts = false;  ///< Whether layers left exact use up one of those circuits.
   /// If there are any, the search chooses among these circuits and makes none of its own.
   std::vector<Multiplier> candidates;
   ArraySettings array;

@@ -132,7 +132,7 @@ QuantizedModel calibrate(const Network& network, const Assignment& assignment, c
                                   .x_zero = layer.x_zero};
     layer.histogram = code_histogram(input_stage, x);
     layer.use(arithmetics[index]);
-    if (rounding == Rounding::kNearest) {
+    if (rounding == Rounding::kNearest || layer.weight[0].numel() > LayerRegression::kMaxDepth) {
       fit_weight_grids(layer);
     } else {
       const LayerRegression regression(layer, input_stage, x, wanted);

@@ -24,8 +24,9 @@ Tensor ConvGeometry::pad(const Tensor& input, double value) const {
 }
 
 Tensor ConvGeometry::conv(const Tensor& input, const Tensor& weight, const Tensor& bias) const {
-  if (pad_before != pad_after) return without_padding().conv(pad(input, 0), weight, bias);
-  return at::conv2d(channels_last(input), weight, bias, stride, pad_before, dilation, groups);
+  const bool even = pad_before == pad_after;
+  return at::conv2d(channels_last(even ? input : pad(input, 0)), weight, bias, stride,
+                    even ? pad_before : std::array<std::int64_t, 2>{}, dilation, groups);
 }
 
 std::pair<Tensor, Tensor> ConvGeometry::conv_backward(const Tensor& gradient, const Tensor& input,

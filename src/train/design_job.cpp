@@ -51,6 +51,23 @@ void check_task(const DesignJob& job, const ImageTask& task) {
   }
 }
 
+std::optional<ImageSet> read_validation(const DesignJob& job, const ImageTask& task) {
+  if (job.validation.empty()) return {};
+  ImageSet set = task.read_more(job.validation, Split::kEvaluation);
+  // Real data sets have a few chance duplicates.
+  constexpr double kMostShared = 0.02;
+  const auto check_apart = [&](const ImageSet& other, const char* kind) {
+    if (std::max(set.overlap(other), other.overlap(set)) <= kMostShared) return;
+    throw InputError(job.validation,
+                     fmt::format("shares images with the {} set; --val needs images "
+                                 "of its own, or leave it out",
+                                 kind));
+  };
+  check_apart(task.evaluation_set(), "test");
+  check_apart(task.training_set(), "training");
+  return set;
+}
+
 }  // namespace
 
 Json run_design(const DesignJob& job) {
@@ -58,8 +75,7 @@ Json run_design(const DesignJob& job) {
   start_libtorch(job.inputs.threads);
   const ImageTask task(read_onnx(job.inputs.model), job.inputs, true);
   check_task(job, task);
-  std::optional<ImageSet> validation;
-  if (!job.validation.empty()) validation = task.read_more(job.validation, Split::kEvaluation);
+  std::optional<ImageSet> validation = read_validation(job, task);
   const PowerMeter meter(job.power, torch_pool());
 
   Json header = {{"command", job.command}, {"settings", job.settings}};

@@ -48,7 +48,8 @@ TrainingCurve distil(QuantizedModel& model, const ImageTask& task, const Trainin
         outputs(task.network(), batch.inputs, task.network().float_layers());
     const auto [logits, features] = outputs(model.network, batch.inputs, model.trainable_layers());
     return divergence(logits, wanted, kSoftening * temperature) +
-           kFeatureWeight * at::mse_loss(features, wanted_features) / wanted_features.var();
+           kFeatureWeight * at::mse_loss(features, wanted_features) /
+               wanted_features.var().clamp_min(1e-6);
   };
   return train(stage, groups, {.batch = task.training_batches(options.augment), .loss = loss});
 }

@@ -5,8 +5,6 @@
 
 namespace lutra {
 
-inline constexpr int kDistillationBatch = 64;
-
 /// Trains the model to give the float network's outputs; labels play no part. `temperature` is the
 /// one at which the float network is calibrated. The rates fall to 0 if the stage `is_last`.
 TrainingCurve distil(QuantizedModel& model, const ImageTask& task, const TrainingStage& stage,

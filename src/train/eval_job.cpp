@@ -63,7 +63,8 @@ Json run_eval(const EvalJob& job) {
   }
   const bool has_training = has_training_images(job.inputs.data);
   const ImageTask task(read_onnx(job.inputs.model), job.inputs, has_training);
-  const Assignment assignment = assign_to_all(task.network(), plain_arithmetic(*job.multiplier));
+  const Arithmetic arithmetic = inferred_arithmetic(*job.multiplier);
+  const Assignment assignment = assign_to_all(task.network(), arithmetic);
   const IntegerModel model =
       calibrate(task.network(), assignment, task.calibration_images(1024), Rounding::kNearest)
           .freeze();
@@ -72,8 +73,9 @@ Json run_eval(const EvalJob& job) {
   };
   const Operands& operands = job.multiplier->operands;
   Json result = score(task, classify, table_kernel_name(),
-                      fmt::format("{} ({}, {})", job.multiplier->name, operands.name(),
-                                  operands.is_signed ? "signed" : "unsigned"));
+                      fmt::format("{} ({}, {}{})", job.multiplier->name, operands.name(),
+                                  operands.is_signed ? "signed" : "unsigned",
+                                  arithmetic.is_plain() ? "" : ", recoded weights"));
   result["calibrated_on"] = has_training ? "training images" : "test images, without their labels";
   return result;
 }

@@ -3,7 +3,9 @@
 namespace lutra {
 
 FixedPointRescale::FixedPointRescale(const IntegerConv& conv) {
-  const double unit = conv.scale.max().item<double>() / 32767;
+  // The second term keeps the bias in range in a layer whose products count for nothing.
+  const double unit = std::max(conv.scale.max().item<double>() / 32767,
+                               std::ldexp(conv.bias.abs().max().item<double>(), -36));
   const auto in_units = [&](const Tensor& real) {
     return (real.to(at::kDouble) / unit).round().to(at::kLong);
   };

@@ -76,8 +76,7 @@ class ImageEvaluator::Fitted : public FittedModel {
   Validation validate() override { return owner_.compare(logits(owner_.validation_, "")); }
 
   TrainingCurve train(const std::string& name, int epochs, bool is_last) override {
-    TrainingStage stage = task_.stage(
-        name, epochs, owner_.training_.batch.value_or(kDistillationBatch), owner_.checkpoints_);
+    TrainingStage stage = task_.stage(name, epochs, owner_.training_.batch, owner_.checkpoints_);
     stage.checkpoint.replace_extension(fmt::format("{}.pt", fingerprint(assignment_)));
     stage.fixed = model_.calibrated_tensors();
     return distil(model_, task_, stage, owner_.training_, owner_.temperature_, is_last);

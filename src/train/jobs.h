@@ -34,8 +34,8 @@ struct EvalJob {
 enum class Augment { kAuto, kNone, kCrop, kCropAndFlip };
 
 struct TrainingOptions {
-  std::optional<int> epochs;  ///< For each stage. Unset: the method's default.
-  std::optional<int> batch;
+  int epochs = 10;  ///< For each TRAM stage. A search has its own.
+  int batch = 256;
   double rate_factor = 1;  ///< Multiplies every learning rate.
   Augment augment = Augment::kAuto;
 };

@@ -21,6 +21,8 @@ auto at_node(const Graph& graph, const Node& node, const Action& action) {
     return action();
   } catch (const c10::Error& error) {
     throw fault(error.msg());
+  } catch (const InputError& error) {
+    throw fault(error.what());
   } catch (const std::bad_variant_access&) {
     throw fault("an attribute has the wrong type");
   } catch (const std::out_of_range&) {
@@ -125,8 +127,11 @@ void Network::plan() {
   }
   std::map<int, std::vector<std::size_t>> readers;
   std::set<int> fresh;  // Values that share memory with no other.
-  const bool ends_in_softmax = graph_.nodes.size() > 1 && graph_.nodes.back().op == "Softmax";
-  for (std::size_t index = 0; index < graph_.nodes.size() - ends_in_softmax; ++index) {
+  // In a pruned graph, a last node with one input reads the node before it.
+  std::size_t end = graph_.nodes.size();
+  while (end > 1 && graph_.nodes[end - 1].op == "Identity") --end;
+  if (end > 1 && graph_.nodes[end - 1].op == "Softmax") --end;
+  for (std::size_t index = 0; index < end; ++index) {
     const Node& node = graph_.nodes[index];
     Step& step = steps_.emplace_back();
     for (const std::string& name : node.inputs) {

@@ -68,8 +68,8 @@ class Network {
   void fold_constants();
   void free_batch_size();
   void plan();
-  bool add_layer(std::size_t node);
-  void probe(const ImageShape& images);
+  bool add_layer(std::size_t index);
+  void probe(const ImageShape& shape);
   Tensor execute(const Tensor& images, const LayerRunner& run_layer, const Observer& observe) const;
   Tensor run_step(std::size_t index, const std::vector<Tensor>& inputs,
                   const LayerRunner& run_layer) const;

@@ -173,7 +173,7 @@ Tensor gather(const Call& in) {
 }
 
 Tensor pad(const Call& in) {
-  const std::string mode = in.node.attribute<std::string>("mode", "constant");
+  const auto mode = in.node.attribute<std::string>("mode", "constant");
   TORCH_CHECK(mode == "constant", "mode '", mode, "' is not supported");
   const Ints pads = to_vector<int64_t>(in[1]);
   const Ints axes = in.ints(3, all_axes(in[0].dim()));
@@ -289,7 +289,7 @@ ConvGeometry node_geometry(const Node& node, const Tensor& input, at::IntArrayRe
       pair(node.attribute("strides", Ints{}), 1), pair(node.attribute("dilations", Ints{}), 1),
       pair(at::IntArrayRef(pads).slice(0, pads.size() / 2), 0),
       pair(at::IntArrayRef(pads).slice(pads.size() / 2), 0), node.attribute<int64_t>("group", 1)};
-  const std::string automatic = node.attribute<std::string>("auto_pad", "NOTSET");
+  const auto automatic = node.attribute<std::string>("auto_pad", "NOTSET");
   for (int i = 0; i < 2 && automatic.starts_with("SAME"); ++i) {
     TORCH_CHECK(geometry.stride[i] > 0, "strides must be positive");
     const int64_t overhang = (input.size(2 + i) - 1) % geometry.stride[i];

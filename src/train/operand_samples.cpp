@@ -107,7 +107,7 @@ Hardware sample_hardware(const IntegerModel& model, const Assignment& assignment
   const c10::NoGradGuard no_gradients;
   Hardware hardware;
   for (const Arithmetic& circuit : assignment.circuits) {
-    hardware.circuits.push_back({circuit.multiplier, circuit.shared_term});
+    hardware.circuits.push_back({circuit.multiplier, circuit.shared_term, circuit.usage_comment()});
   }
   for (const WeightLayer& layer : model.network.layers()) {
     const int circuit = assignment.by_layer[hardware.layers.size()];

@@ -62,7 +62,7 @@ RoundedWeights round_weights(const QuantizedLayer& layer, const Tensor& factors)
 
 LayerArithmetic::LayerArithmetic(const Arithmetic& arithmetic)
     : operands(arithmetic.operands()),
-      consecutive(true),
+
       table(table_tensor(arithmetic.corrected_table())) {
   std::vector<float> values(operands.weight_codes());
   for (const auto& [code, value] : arithmetic.levels) {

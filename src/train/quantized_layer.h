@@ -14,10 +14,10 @@ struct LayerArithmetic {
   Operands operands;
   std::vector<float> levels;  ///< Rising.
   std::vector<std::uint8_t> level_codes;
-  bool consecutive;    ///< The levels are whole numbers with no gaps.
-  Tensor code_values;  ///< float [weight codes]
-  Tensor table;        ///< int32 [weight codes, activation codes]
-  Tensor residual;     ///< float, as table: each product less level * activation.
+  bool consecutive = true;  ///< The levels are whole numbers with no gaps.
+  Tensor code_values;       ///< float [weight codes]
+  Tensor table;             ///< int32 [weight codes, activation codes]
+  Tensor residual;          ///< float, as table: each product less level * activation.
 };
 
 /// A weight layer in integers, with the float parameters that training moves.

@@ -29,10 +29,10 @@ enum Setting {
   kPadBefore = 4,
   kPadAfter = 6,
   kGroups = 8,
-  kSigned,
-  kXZero,
-  kSampling,
-  kSettings
+  kSigned = 9,
+  kXZero = 10,
+  kSampling = 11,
+  kSettings = 12
 };
 
 IntegerConv unpack(at::TensorList inputs, at::IntArrayRef settings) {

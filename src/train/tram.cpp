@@ -11,8 +11,6 @@
 namespace lutra {
 namespace {
 
-constexpr int kEpochs = 10;
-constexpr int kBatch = 256;
 constexpr int kCalibrationImages = 1024;
 constexpr double kWeightRate = 5e-4;
 constexpr double kChannelRate = 1e-3;
@@ -24,8 +22,8 @@ constexpr int kCalibrationOnlyBits = 6;
 
 TrainingStage tram_stage(const QuantizedModel& model, const ImageTask& task, const DesignJob& job,
                          std::string name, const std::filesystem::path& checkpoints) {
-  TrainingStage stage = task.stage(std::move(name), job.training.epochs.value_or(kEpochs),
-                                   job.training.batch.value_or(kBatch), checkpoints);
+  TrainingStage stage =
+      task.stage(std::move(name), job.training.epochs, job.training.batch, checkpoints);
   stage.fixed = model.calibrated_tensors();
   return stage;
 }
@@ -165,7 +163,7 @@ TrainedDesign design_with_tram(const ImageTask& task, const DesignJob& job, cons
 
 TrainedDesign retrain(const ImageTask& task, const DesignJob& job,
                       const std::filesystem::path& checkpoints) {
-  TrainedDesign design = calibrated(task, plain_arithmetic(job.multipliers.at(0)));
+  TrainedDesign design = calibrated(task, inferred_arithmetic(job.multipliers.at(0)));
   train_weights(design, task, job, "recover", checkpoints);
   return design;
 }

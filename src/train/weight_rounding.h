@@ -7,6 +7,9 @@ namespace lutra {
 /// A layer as a linear regression from its quantised inputs to the outputs that it should give.
 class LayerRegression {
  public:
+  /// Memory grows with the square of the products in an output, and time with the cube.
+  static constexpr std::int64_t kMaxDepth = 4608;
+
   /// `input_stage` quantises x as the layer will. The layer's weights are the prior.
   LayerRegression(const QuantizedLayer& layer, const IntegerConv& input_stage, const Tensor& x,
                   const Tensor& wanted);

@@ -126,6 +126,23 @@ def test_the_rival_is_kept_and_runs_in_onnx_runtime(lutra, data, searched):
     assert 100 * (answers == labels).mean() == pytest.approx(result["rival"]["top1"], abs=0.7)
 
 
+def test_a_recoded_multiplier_says_so_and_can_be_used_again(lutra, data, searched):
+    folder, result = searched
+    assert "recoded" in result["name"]
+    assert "level" in (folder / "multiplier.v").read_text()
+    again = lutra.json("eval", MODEL, "--data", data, "--multiplier", folder / "multiplier.v")
+    assert "recoded" in again["arithmetic"] and again["top1"] > 60
+
+
+def test_files_of_different_designs_do_not_mix(lutra, data, tram, searched, tmp_path):
+    folder = shutil.copytree(tram[0], tmp_path / "copy")
+    for name in ("layers.json", "multiplier.txt", "design.json"):
+        (folder / name).write_bytes((folder / name).read_bytes().replace(b"\n", b"\r\n"))
+    assert lutra.json("eval", folder, "--data", data)["top1"] == tram[1]["top1"]
+    shutil.copy(searched[0] / "model.onnx", folder)
+    lutra.refuses("eval", folder, "--data", data, saying=["model.onnx", "has changed"])
+
+
 def test_report_stands_alone_and_keeps_names_as_text(searched):
     page = (searched[0] / "report.html").read_text()
     assert "a <b>" in html.unescape(page) and "a <b>" not in page
@@ -137,8 +154,10 @@ def test_held_out_images_never_steer(lutra, data, tmp_path):
     other = small_data(tmp_path / "other", test=100)
     images, labels = read_example("t10k", 100)
     write_split(other, "t10k", 255 - images, labels[::-1])
+    more, more_labels = read_example("t10k", 900)
+    val = write_split(tmp_path / "val", "t10k", more[600:], more_labels[600:])
     for folder, name in ((data, "a"), (other, "b")):
-        options = ["--val", data, "--limit", 100, "--power", 0.3, "--epochs", 0, "--bits", "4x5"]
+        options = ["--val", val, "--limit", 100, "--power", 0.3, "--epochs", 0, "--bits", "4x5"]
         result = lutra.json(
             "design", MODEL, "--data", folder, *options, "--orderings", 1, "-o", tmp_path / name
         )
@@ -148,9 +167,11 @@ def test_held_out_images_never_steer(lutra, data, tmp_path):
 
 
 def test_signed_search_by_layer_with_few_circuits(lutra, data, job, tmp_path):
-    options = ["--signed", "--per-layer", "--max-circuits", 2, "--epochs", 0, "--max-drop", 2]
+    options = ["--signed", "--per-layer", "--max-circuits", 3, "--epochs", 0, "--max-drop", 2]
     result = lutra.json("design", *job, *options, "-o", tmp_path / "out")
-    assert [circuit["signed"] for circuit in record(tmp_path / "out")["circuits"]] == [True, True]
+    design = record(tmp_path / "out")
+    assert all(circuit["signed"] for circuit in design["circuits"])
+    assert len({layer["circuit"] for layer in design["layers"]}) in (2, 3)
     check_folder(lutra, data, tmp_path / "out", result)
 
 
@@ -217,6 +238,10 @@ class TestBadInput:
     def test_unwritable_folder(self, refused, tmp_path):
         (tmp_path / "file").touch()
         refused(out="file/out", saying=["file/out", "cannot create"])
+
+    def test_validation_on_images_that_are_not_its_own(self, refused, data):
+        refused("--val", data, saying=["shares images with the test set"])
+        refused("--val", data / "train-images-idx3-ubyte", saying=["training set"])
 
     def test_accuracy_near_chance(self, refused):
         refused("--std", 0.001, "--mean", 1, saying=["chance", "--mean"])

@@ -72,6 +72,23 @@ def test_every_kind_of_layer_survives_a_design_folder(lutra, tmp_path, features)
     assert lutra.json("eval", out / "model.onnx", *data)["top1"] == pytest.approx(top1, abs=0.7)
 
 
+def test_a_dead_layer_keeps_its_bias_in_fixed_point(lutra, tmp_path):
+    def features(g):
+        dead = g("Conv", "x", g.weights(2, 1, 1, 1) * 0, np.float32([-0.5, 0.05]))
+        return g("Relu", g("Add", dead, "x"))
+
+    job = labelled_by_runtime(tmp_path, features, Builder())
+    assert lutra.json("eval", *job, "--bits", 8, "--integer")["top1"] > 95
+
+
+def test_a_layer_too_deep_for_32_bits_is_named(lutra, tmp_path):
+    def features(g):
+        return g("Conv", "x", g.weights(48, 1, 1, 1))
+
+    job = labelled_by_runtime(tmp_path, features, Builder())
+    lutra.refuses("eval", *job, "--bits", 8, saying=["model.onnx", "Gemm", "overflow"])
+
+
 def test_channels_last_input(lutra, tmp_path):
     def features(g):
         return g("Conv", g("Transpose", "x", perm=[0, 3, 1, 2]), g.weights(2, 1, 3, 3))
@@ -112,6 +129,12 @@ def test_example_matches_onnx_runtime_and_degrades_with_width(lutra):
 def test_published_accuracy(lutra, shared, model, options, top1):
     job = [shared / f"models/{model}.onnx", "--data", shared / "cifar10", *options]
     assert lutra.json("eval", *job)["top1"] == pytest.approx(top1, abs=0.015)
+
+
+def test_published_multipliers_are_not_taken_for_recoded_ones(lutra, shared):
+    for file in shared.glob("multipliers/**/*.blif"):
+        result = lutra.json("eval", MODEL, "--data", DATA, "--limit", 1, "--multiplier", file)
+        assert "recoded" not in result["arithmetic"], file
 
 
 def test_densenet_in_float_and_at_8_bits(lutra, shared):
