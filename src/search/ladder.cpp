@@ -41,6 +41,20 @@ std::vector<int> choose_greedily(const std::vector<std::vector<double>>& prices,
   return choices;
 }
 
+/// Moves layers to the exact multiplier, in the order of what they gain for their size.
+void leave_exact(std::vector<int>& choices, const std::vector<std::vector<double>>& prices,
+                 const std::vector<double>& exact_prices, const std::vector<double>& shares) {
+  std::multimap<double, std::size_t> changes;
+  for (std::size_t layer = 0; layer < choices.size(); ++layer) {
+    changes.emplace((exact_prices[layer] - prices[choices[layer]][layer]) / shares[layer], layer);
+  }
+  for (double left_exact = 0; const auto& [change, layer] : changes) {
+    if (change >= 0 || left_exact + shares[layer] > kMostLeftExact) continue;
+    left_exact += shares[layer];
+    choices[layer] = Assignment::kExact;
+  }
+}
+
 }  // namespace
 
 std::vector<double> multiplication_shares(const std::vector<LayerInfo>& layers) {
@@ -154,17 +168,7 @@ std::vector<Rung> CircuitPool::ladder(int max_circuits, bool exact_counts) const
       if (exact_counts) all.insert(choose_greedily(prices, first, max_circuits));
       if (exact_counts && max_circuits == 1) continue;
       std::vector<int> choices = choose_greedily(prices, first, max_circuits - exact_counts);
-      // Layers go exact in the order of what they gain for their size.
-      std::multimap<double, std::size_t> gains;
-      for (std::size_t layer = 0; layer < choices.size(); ++layer) {
-        gains.emplace((exact_prices[layer] - prices[choices[layer]][layer]) / shares_[layer],
-                      layer);
-      }
-      for (double left_exact = 0; const auto& [change, layer] : gains) {
-        if (change >= 0 || left_exact + shares_[layer] > kMostLeftExact) continue;
-        left_exact += shares_[layer];
-        choices[layer] = Assignment::kExact;
-      }
+      leave_exact(choices, prices, exact_prices, shares_);
       all.insert(std::move(choices));
     }
   }
