@@ -43,14 +43,18 @@ std::string shell_word(const std::string& word) {
 /// One series for each name, in the order of their first points.
 class SeriesByName {
  public:
+  explicit SeriesByName(bool labelled) : labelled_(labelled) {}
+
   void add(const std::string& name, PlotPoint point) {
     auto found = std::ranges::find(series_, name, &PlotSeries::name);
-    if (found == series_.end()) found = series_.insert(found, {name});
+    if (found == series_.end())
+      found = series_.insert(found, {.name = name, .labelled = labelled_});
     found->points.push_back(std::move(point));
   }
   const std::vector<PlotSeries>& series() const { return series_; }
 
  private:
+  bool labelled_;
   std::vector<PlotSeries> series_;
 };
 
@@ -63,7 +67,7 @@ std::vector<Json> scored_designs(const Json& design) {
 }
 
 std::string tradeoff_plot(const Json& design) {
-  SeriesByName points;
+  SeriesByName points(true);
   for (bool first = true; const Json& scored : scored_designs(design)) {
     const bool chosen = std::exchange(first, false);
     if (scored["power_ratio"].is_null()) continue;
@@ -91,7 +95,7 @@ std::string comparison(const Json& design, const std::string& plot) {
 }
 
 std::string trials(const Json& tried) {
-  SeriesByName points;
+  SeriesByName points(false);
   for (const Json& trial : tried) {
     points.add(text(trial["method"]) + (trial["trained"].get<bool>() ? ", trained" : ", untrained"),
                {trial["modelled_power_ratio"], trial["expected_drop"],
