@@ -13,6 +13,10 @@ namespace {
 constexpr std::string_view kModelFile = "model.onnx";
 constexpr std::string_view kLayersFile = "layers.json";
 
+// A Network tries its weights in float, where raw codes would overflow within twenty layers. At
+// this exact scale no layer can amplify.
+constexpr double kCodeScale = 0x1p-24;
+
 std::string part_name(const std::string& layer, std::string_view part) {
   return fmt::format("{}/lutra/{}", layer, part);
 }
@@ -113,7 +117,8 @@ StoredModel::StoredModel(const std::filesystem::path& folder)
     const auto codes = constants_.find(part_name(node.name, "codes"));
     if (codes == constants_.end() || !node.has_input(1)) continue;
     node.inputs = {first_inputs[part_name(node.name, "x_steps")], codes->first};
-    graph_.constants[codes->first] = to_constant(to_tensor(codes->second).to(at::kFloat));
+    graph_.constants[codes->first] =
+        to_constant(to_tensor(codes->second).to(at::kFloat) * kCodeScale);
     // The integer layer adds the bias, so the Add that follows a MatMul must not.
     std::ranges::fill(graph_.constants[part_name(node.name, "bias")].bytes, 0);
   }
@@ -135,7 +140,7 @@ IntegerModel StoredModel::on(const Network& network, const Assignment& assignmen
                               .is_signed = arithmetic.operands().is_signed,
                               .x_scale = part("x_scale"),
                               .x_zero = stored.at("activation_zero"),
-                              .codes = layer.weight.to(at::kByte),
+                              .codes = (layer.weight / kCodeScale).to(at::kByte),
                               .weight_zero = part("weight_zero").to(at::kInt),
                               .offset = at::tensor(stored.at("offset").get<std::vector<int>>()),
                               .scale = part("scale"),

@@ -19,7 +19,7 @@ class StoredModel {
   /// Throws InputError.
   explicit StoredModel(const std::filesystem::path& folder);
 
-  /// The graph without its quantisers, whose weights are the codes.
+  /// The graph without its quantisers, whose weights are the codes, scaled down.
   const Graph& graph() const { return graph_; }
   /// `network` is of graph(). Throws InputError.
   IntegerModel on(const Network& network, const Assignment& assignment) const;

@@ -39,6 +39,18 @@ def attention(g):
     return g("Mul", g("Erf", x), g("Sigmoid", g("Tanh", x)))
 
 
+def deep(g):
+    x = "x"
+    for _ in range(30):
+        x = g(
+            "Conv",
+            x,
+            np.pad(np.float32([[[[1]]]]), [(0, 0), (0, 0), (1, 1), (1, 1)]) - 0.01,
+            pads=[1, 1, 1, 1],
+        )
+    return x
+
+
 def labelled_by_runtime(folder, features, g):
     """Ends the features with a classifier, and labels images with ONNX Runtime's answers."""
     images, _ = read_example("t10k", 300)
@@ -60,14 +72,14 @@ def test_operators_agree_with_onnx_runtime(lutra, tmp_path, features):
     assert lutra.json("eval", *job, "--bits", 8)["top1"] > 93
 
 
-@pytest.mark.parametrize("features", [convolutions, attention])
+@pytest.mark.parametrize("features", [convolutions, attention, deep])
 def test_every_kind_of_layer_survives_a_design_folder(lutra, tmp_path, features):
     model, *data = labelled_by_runtime(tmp_path, features, Builder())
     exact, out = tmp_path / "exact.blif", tmp_path / "out"
     lutra.json("mul", "gen", "--bits", 7, "--signed", "-o", exact)
     options = ["--multiplier", exact, "--epochs", 0, "--orderings", 1, "-o", out]
     top1 = lutra.json("retrain", model, *data, *options)["top1"]
-    assert top1 > 90
+    assert top1 > (75 if features is deep else 90)
     assert lutra.json("eval", out, *data)["top1"] == top1
     assert lutra.json("eval", out / "model.onnx", *data)["top1"] == pytest.approx(top1, abs=0.7)
 
