@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <deque>
 #include <limits>
 #include <utility>
 
@@ -69,6 +70,20 @@ const std::vector<std::int32_t>& PackedTable::plain_products() const {
     }
   });
   return products;
+}
+
+std::shared_ptr<const PackedTable> packed_table(const Operands& operands,
+                                                std::span<const std::int32_t> products) {
+  constexpr std::size_t kRemembered = 16;
+  thread_local std::deque<std::shared_ptr<const PackedTable>> recent;
+  for (const std::shared_ptr<const PackedTable>& table : recent) {
+    if (table->operands() == operands && std::ranges::equal(table->table().products, products)) {
+      return table;
+    }
+  }
+  if (recent.size() == kRemembered) recent.pop_back();
+  return recent.emplace_front(
+      std::make_shared<PackedTable>(ProductTable{operands, {products.begin(), products.end()}}));
 }
 
 }  // namespace lutra

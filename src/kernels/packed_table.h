@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "circuit/product_table.h"
@@ -65,5 +66,9 @@ class PackedTable {
   std::vector<Plane> planes_;
   std::shared_ptr<Layouts> layouts_ = std::make_shared<Layouts>();
 };
+
+/// Packing costs as much as a small layer, so each thread remembers its last few tables.
+std::shared_ptr<const PackedTable> packed_table(const Operands& operands,
+                                                std::span<const std::int32_t> products);
 
 }  // namespace lutra

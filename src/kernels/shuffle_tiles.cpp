@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <vector>
 
 #undef HWY_TARGET_INCLUDE
@@ -23,6 +22,8 @@ using Bytes = hn::CappedTag<uint8_t, kShuffleLanes>;
 using Words = hn::Repartition<std::uint16_t, Bytes>;
 using Sums = hn::Repartition<std::uint32_t, Bytes>;
 constexpr int kLanes = hn::MaxLanes(Bytes());
+/// As many bytes as 16 bits can sum.
+constexpr int kShuffleTerms = 256;
 
 using Sources = std::array<const uint8_t*, kLanes>;
 
@@ -76,19 +77,19 @@ struct ByteSums {
 struct Terms {
   const uint8_t* fixed;
   const uint8_t* vectors;
-  int vector_stride;
+  const int* offsets;  ///< Of each term's vector.
   int count;
 };
 
 /// Adds the terms' products, less the table's minimum, to kLanes sums.
 template <int kEntries>
-void add_terms(const PackedTable::ByteRows& table, Terms terms, int32_t* sums) {
+HWY_INLINE void add_terms(const PackedTable::ByteRows& table, Terms terms, int32_t* sums) {
   auto* totals = reinterpret_cast<std::uint32_t*>(sums);
   for (int shift = 0; const std::vector<uint8_t>& plane : table.planes) {
     ByteSums low{hn::Zero(Words()), hn::Zero(Words())};
     ByteSums high = low;
     for (int term = 0; term < terms.count; ++term) {
-      const auto codes = hn::Load(Bytes(), terms.vectors + term * terms.vector_stride);
+      const auto codes = hn::Load(Bytes(), terms.vectors + terms.offsets[term]);
       const uint8_t* row = &plane[terms.fixed[term] * 2 * kEntries];
       low.add(look_up<kEntries>(row, codes));
       high.add(look_up<kEntries>(row + kEntries, codes));
@@ -103,20 +104,16 @@ void add_terms(const PackedTable::ByteRows& table, Terms terms, int32_t* sums) {
   }
 }
 
-auto term_adder(const PackedTable::ByteRows& table) {
-  constexpr std::array kAdders = {add_terms<16>, add_terms<32>, add_terms<64>, add_terms<128>,
-                                  add_terms<256>};
-  return kAdders[std::countr_zero<unsigned>(table.entries / 16)];
-}
-
-void sum_few_rows(const PackedTable& table, const FewRows& product) {
+template <int kEntries>
+void few_rows(const PackedTable& table, const FewRows& product) {
   const PackedTable::ByteRows& rows = table.rows_by_activation();
-  const auto add = term_adder(rows);
   const int depth = product.depth;
   // Weights are copied before they are transposed: at their own stride, which is often a power of
   // two, they would drive each other out of the cache.
   HWY_ALIGN std::array<uint8_t, kLanes * kShuffleTerms> weights{};
   HWY_ALIGN std::array<uint8_t, kShuffleTerms * kLanes> vectors;
+  std::array<int, kShuffleTerms> offsets;
+  for (int k = 0; k < kShuffleTerms; ++k) offsets[k] = k * kLanes;
   Sources sources;
   for (int n = 0; n < kLanes; ++n) sources[lane_of(n)] = &weights[n * kShuffleTerms];
   std::vector<int32_t> sums(product.rows * kLanes);
@@ -133,7 +130,9 @@ void sum_few_rows(const PackedTable& table, const FewRows& product) {
       for (int k = 0; k < terms; k += kShuffleRun)
         transpose_codes(sources, k, &vectors[k * kLanes]);
       for (int row = 0; row < product.rows; ++row) {
-        add(rows, {product.activations + row * depth + start, vectors.data(), kLanes, terms},
+        add_terms<kEntries>(
+            rows,
+            {product.activations + row * depth + start, vectors.data(), offsets.data(), terms},
             &sums[row * kLanes]);
       }
     }
@@ -149,28 +148,45 @@ void find_pixels(const ConvShape& shape, const ConvArrays& arrays, const uint8_t
   const ConvAxis down = shape.y;
   const ConvAxis across = shape.x;
   const int width = across.outputs();
+  const int height = down.outputs();
+  // Where each window starts. Spare lanes repeat the first pixel's.
+  std::array<int, kLanes> ys{};
+  std::array<int, kLanes> xs{};
+  std::array<std::int64_t, kLanes> starts{};
   for (int item = 0; item < count;) {
     const std::int64_t line = (first + item) / width;
-    const int x = (first + item) % width;
-    const int run = std::min(count - item, width - x);
-    for (int tap = 0; tap < shape.taps(); ++tap) {
-      const int y = down.input(line % down.outputs(), tap / across.kernel);
-      const std::int64_t start = (line / down.outputs() * down.size + y) * across.size;
-      const bool inside = down.inside(y);
-      const uint8_t** __restrict lanes = taps[tap].data();
-      for (int i = 0, at = across.input(x, tap % across.kernel); i < run;
-           ++i, at += across.stride) {
-        lanes[lane_of(item + i)] = inside && across.inside(at)
-                                       ? arrays.activations + (start + at) * shape.channels
-                                       : padding;
+    const int y = down.input(line % height, 0);
+    const std::int64_t start = (line / height * down.size + y) * across.size;
+    for (int x = (first + item) % width; x < width && item < count; ++x) {
+      const int lane = lane_of(item++);
+      ys[lane] = y;
+      xs[lane] = across.input(x, 0);
+      starts[lane] = (start + xs[lane]) * shape.channels;
+    }
+  }
+  Sources* tap = taps.data();
+  for (int i = 0; i < down.kernel; ++i) {
+    for (int j = 0; j < across.kernel; ++j, ++tap) {
+      const int dy = i * down.dilation;
+      const int dx = j * across.dilation;
+      const std::int64_t step = (std::int64_t{dy} * across.size + dx) * shape.channels;
+      const uint8_t* codes = arrays.activations;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const int inside = int{down.inside(ys[lane] + dy)} & int{across.inside(xs[lane] + dx)};
+        (*tap)[lane] = inside != 0 ? codes + (starts[lane] + step) : padding;
       }
     }
-    item += run;
   }
 }
 
-/// From [kShuffleRun][kLanes] to the first `count` of [rows][stride].
-void store_by_row(const int32_t* sums, int count, int32_t* out, int stride) {
+/// From [kShuffleRun][kLanes] to the first `count` rows and `width` columns of [rows][stride].
+void store_by_row(const int32_t* sums, int count, int width, int32_t* out, int stride) {
+  if (width < kShuffleRun) {
+    for (int row = 0; row < count; ++row) {
+      for (int n = 0; n < width; ++n) out[row * stride + n] = sums[n * kLanes + row];
+    }
+    return;
+  }
   const hn::RebindToSigned<Sums> d;
   std::array<const int32_t*, kShuffleRun> channels;
   for (int c = 0; c < kShuffleRun; ++c) channels[c] = sums + c * kLanes;
@@ -185,34 +201,62 @@ void store_by_row(const int32_t* sums, int count, int32_t* out, int stride) {
   }
 }
 
-void sum_depthwise(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
-                   std::int64_t first, std::int64_t end) {
-  constexpr int kRunBytes = kShuffleRun * kLanes;
+template <int kEntries>
+void few_outputs(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
+                 std::int64_t first, std::int64_t end) {
   const PackedTable::ByteRows& rows = table.rows_by_weight();
-  const auto add = term_adder(rows);
   const int taps = shape.taps();
-  const std::vector<uint8_t> padding(shape.channels, arrays.padding);
+  const int depth = shape.depth();
+  const int length = shape.group_channels();
+  const std::vector<uint8_t> padding(shape.channels + kShuffleRun, arrays.padding);
   std::vector<Sources> pixels(taps);
-  for (Sources& sources : pixels) sources.fill(padding.data());
-  hwy::AlignedVector<uint8_t> vectors(taps * kRunBytes);
-  HWY_ALIGN std::array<int32_t, kRunBytes> sums;
+  std::vector<int> first_channels(shape.outputs);
+  for (int n = 0; n < shape.outputs; ++n) first_channels[n] = n / shape.group_outputs() * length;
+  // [tap][channel][kLanes], for the groups of one run of outputs.
+  const int tap_bytes =
+      hwy::RoundUpTo(std::min(shape.channels, kShuffleRun * length), kShuffleRun) * kLanes;
+  hwy::AlignedVector<uint8_t> vectors(taps * tap_bytes);
+  std::vector<int> offsets(depth);
+  for (int k = 0; k < depth; ++k) offsets[k] = k / length * tap_bytes + k % length * kLanes;
+  HWY_ALIGN std::array<int32_t, kShuffleRun * kLanes> sums;
   for (; first < end; first += kLanes) {
     const int count = std::min<std::int64_t>(kLanes, end - first);
     find_pixels(shape, arrays, padding.data(), first, count, pixels);
-    for (int run = 0; run < shape.channels; run += kShuffleRun) {
-      const int channel = std::min(run, shape.channels - kShuffleRun);  // The last may overlap.
-      for (int tap = 0; tap < taps; ++tap) {
-        transpose_codes(pixels[tap], channel, &vectors[tap * kRunBytes]);
+    for (int output = 0; output < shape.outputs; output += kShuffleRun) {
+      const int width = std::min(kShuffleRun, shape.outputs - output);
+      const int* channels = &first_channels[output];
+      for (int c = 0; c < channels[width - 1] + length - channels[0]; c += kShuffleRun) {
+        for (int tap = 0; tap < taps; ++tap) {
+          transpose_codes(pixels[tap], channels[0] + c, &vectors[tap * tap_bytes + c * kLanes]);
+        }
       }
-      sums.fill(table.minimum() * taps);
-      for (int c = 0; c < kShuffleRun; ++c) {
-        add(rows, {arrays.weights + (channel + c) * taps, &vectors[c * kLanes], kRunBytes, taps},
-            &sums[c * kLanes]);
+      std::fill_n(sums.data(), width * kLanes, table.minimum() * depth);
+      for (int start = 0; start < depth; start += kShuffleTerms) {
+        for (int n = 0; n < width; ++n) {
+          add_terms<kEntries>(rows,
+                              {arrays.weights + std::int64_t{output + n} * depth + start,
+                               &vectors[(channels[n] - channels[0]) * kLanes], &offsets[start],
+                               std::min(kShuffleTerms, depth - start)},
+                              &sums[n * kLanes]);
+        }
       }
-      store_by_row(sums.data(), count, arrays.sums + first * shape.channels + channel,
-                   shape.channels);
+      store_by_row(sums.data(), count, width, arrays.sums + first * shape.outputs + output,
+                   shape.outputs);
     }
   }
+}
+
+void sum_few_rows(const PackedTable& table, const FewRows& product) {
+  constexpr std::array kByBits = {few_rows<16>, few_rows<32>, few_rows<64>, few_rows<128>,
+                                  few_rows<256>};
+  kByBits[std::max(0, table.operands().weight_bits - 4)](table, product);
+}
+
+void sum_few_outputs(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
+                     std::int64_t first, std::int64_t end) {
+  constexpr std::array kByBits = {few_outputs<16>, few_outputs<32>, few_outputs<64>,
+                                  few_outputs<128>, few_outputs<256>};
+  kByBits[std::max(0, table.operands().activation_bits - 4)](table, shape, arrays, first, end);
 }
 
 }  // namespace
@@ -223,15 +267,15 @@ HWY_AFTER_NAMESPACE();
 namespace lutra::tiles {
 
 HWY_EXPORT(sum_few_rows);
-HWY_EXPORT(sum_depthwise);
+HWY_EXPORT(sum_few_outputs);
 
 void sum_few_rows(const PackedTable& table, const FewRows& product) {
   HWY_DYNAMIC_DISPATCH(sum_few_rows)(table, product);
 }
 
-void sum_depthwise(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
-                   std::int64_t first, std::int64_t end) {
-  HWY_DYNAMIC_DISPATCH(sum_depthwise)(table, shape, arrays, first, end);
+void sum_few_outputs(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
+                     std::int64_t first, std::int64_t end) {
+  HWY_DYNAMIC_DISPATCH(sum_few_outputs)(table, shape, arrays, first, end);
 }
 
 }  // namespace lutra::tiles

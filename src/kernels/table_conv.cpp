@@ -1,6 +1,7 @@
 #include "kernels/table_conv.h"
 
 #include <fmt/format.h>
+#include <hwy/per_target.h>
 
 #include <algorithm>
 #include <cstring>
@@ -27,18 +28,21 @@ int64_t ceil_div(int64_t a, int64_t b) {
 }
 
 /// Padded activations as [run of channels][image][y][x][kRunLength], so that the rows of a tile
-/// read each run as one dense stream.
+/// read each run as one dense stream. Groups of fewer channels are packed with no gaps, and their
+/// runs go on through the next taps.
 class RunPlanes {
  public:
   RunPlanes(const ConvShape& shape, const ConvArrays& arrays, int width, const Parallel& parallel)
       : shape_(shape),
         factor_(tiles::offset_factor(width)),
         group_planes_(ceil_div(shape.group_channels(), kRunLength)),
-        line_(int64_t{shape.x.padded()} * kRunLength),
+        pixel_(shape.x.dilation == 1 ? std::min(kRunLength, shape.group_channels()) : kRunLength),
+        line_(int64_t{shape.x.padded()} * pixel_),
         image_(line_ * shape.y.padded()),
         plane_(image_ * shape.batch),
         codes_(std::make_unique_for_overwrite<uint16_t[]>(  // NOLINT(*-avoid-c-arrays)
-            plane_ * group_planes_ * shape.groups)) {
+            plane_ * group_planes_ * shape.groups + kRunLength)) {
+    std::fill_n(&codes_[plane_ * group_planes_ * shape.groups], kRunLength, 0);
     const int64_t images_per_task = ceil_div(1 << 14, image_ * group_planes_ * shape.groups);
     parallel.for_each(ceil_div(shape.batch, images_per_task), [&](int64_t task) {
       const int64_t first = task * images_per_task;
@@ -52,12 +56,17 @@ class RunPlanes {
   const uint16_t* group(int index) const { return codes_.get() + index * group_planes_ * plane_; }
 
   std::vector<tiles::Run> runs() const {
+    const int joined_taps = pixel_ < kRunLength ? shape_.x.kernel : 1;
     std::vector<tiles::Run> runs;
     for (int plane = 0; plane < group_planes_; ++plane) {
-      for (int tap = 0; tap < shape_.taps(); ++tap) {
-        runs.push_back({plane * plane_ + tap / shape_.x.kernel * shape_.y.dilation * line_ +
-                            tap % shape_.x.kernel * shape_.x.dilation * kRunLength,
-                        tap * shape_.group_channels() + plane * kRunLength, run_length(plane)});
+      for (int tap = 0; tap < shape_.taps(); tap += joined_taps) {
+        const int64_t start = plane * plane_ + tap / shape_.x.kernel * shape_.y.dilation * line_ +
+                              tap % shape_.x.kernel * shape_.x.dilation * pixel_;
+        const int length = joined_taps * run_length(plane);
+        for (int k = 0; k < length; k += kRunLength) {
+          runs.push_back({start + k, tap * shape_.group_channels() + plane * kRunLength + k,
+                          std::min(kRunLength, length - k)});
+        }
       }
     }
     return runs;
@@ -70,8 +79,7 @@ class RunPlanes {
     int x = first % width;
     for (int64_t line = first / width, row = 0; row < count; ++line, x = 0) {
       const int64_t start = line / height * image_ + line % height * shape_.y.stride * line_;
-      for (; x < width && row < count; ++x)
-        starts[row++] = start + x * shape_.x.stride * kRunLength;
+      for (; x < width && row < count; ++x) starts[row++] = start + x * shape_.x.stride * pixel_;
     }
     return starts;
   }
@@ -94,13 +102,12 @@ class RunPlanes {
     for (int64_t image = 0; image < images; ++image) {
       for (int y = 0; y < shape_.y.size; ++y) {
         uint16_t* __restrict out = start + image * image_ + (y + shape_.y.pad_before) * line_ +
-                                   shape_.x.pad_before * kRunLength;
+                                   shape_.x.pad_before * pixel_;
         if (length == kRunLength) {
           tiles::pack_runs(in, channels, width, factor, out);
         } else {
-          for (int x = 0; x < width; ++x) {
-            for (int c = 0; c < length; ++c)
-              out[x * kRunLength + c] = in[x * channels + c] * factor;
+          for (int c = 0; c < length; ++c) {
+            for (int x = 0; x < width; ++x) out[x * pixel_ + c] = in[x * channels + c] * factor;
           }
         }
         in += width * channels;
@@ -111,6 +118,7 @@ class RunPlanes {
   const ConvShape& shape_;
   uint16_t factor_;
   int group_planes_;
+  int pixel_;
   int64_t line_;
   int64_t image_;
   int64_t plane_;
@@ -145,24 +153,35 @@ void row_table_conv(const PackedTable& table, const ConvShape& shape, const Conv
   });
 }
 
-bool is_depthwise(const ConvShape& shape) {
-  return shape.groups == shape.channels && shape.groups == shape.outputs;
+/// Row tables fill 16 lanes with a group's outputs, or waste them. Shuffles cost each product time
+/// in proportion to the activation codes.
+bool has_few_outputs(const Operands& operands, const ConvShape& shape) {
+  return shape.group_outputs() * (operands.activation_codes() + 48) < 720 &&
+         shape.group_outputs() <= shape.rows();
 }
 
-void depthwise_conv(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
-                    const Parallel& parallel) {
+void few_output_conv(const PackedTable& table, const ConvShape& shape, ConvArrays arrays,
+                     const Parallel& parallel) {
+  std::vector<uint8_t> with_slack;
+  if (shape.channels % tiles::kShuffleRun != 0 || shape.group_outputs() > 1) {
+    const int64_t size = shape.pixels() * shape.channels;
+    with_slack.reserve(size + tiles::kShuffleRun);
+    with_slack.assign(arrays.activations, arrays.activations + size);
+    with_slack.resize(size + tiles::kShuffleRun);
+    arrays.activations = with_slack.data();
+  }
   const int64_t band =
       tiles::kShuffleLanes * ceil_div(shape.rows(), 4 * parallel.threads * tiles::kShuffleLanes);
   parallel.for_each(ceil_div(shape.rows(), band), [&](int64_t task) {
-    tiles::sum_depthwise(table, shape, arrays, task * band,
-                         std::min(shape.rows(), (task + 1) * band));
+    tiles::sum_few_outputs(table, shape, arrays, task * band,
+                           std::min(shape.rows(), (task + 1) * band));
   });
 }
 
 /// Building row tables costs each weight time in proportion to the activation codes. Shuffles cost
 /// each product time in proportion to the weight codes.
 bool has_few_rows(const Operands& operands, const ConvShape& shape) {
-  const int lanes_used = std::clamp(shape.group_outputs(), 16, tiles::kShuffleLanes);
+  const int lanes_used = std::clamp<int>(shape.group_outputs(), 16, hwy::VectorBytes());
   return shape.depth() >= tiles::kShuffleRun &&
          shape.rows() * (std::max(16, operands.weight_codes()) - 8) <
              lanes_used * operands.activation_codes() * 5 / 4;
@@ -266,9 +285,8 @@ void copy_window(const ConvShape& shape, const ConvArrays& arrays, int64_t row, 
 void table_conv(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
                 const Parallel& parallel) {
   check_depth(table, shape);
-  if (is_depthwise(shape) && shape.channels >= tiles::kShuffleRun &&
-      shape.taps() <= tiles::kShuffleTerms) {
-    depthwise_conv(table, shape, arrays, parallel);
+  if (has_few_outputs(table.operands(), shape)) {
+    few_output_conv(table, shape, arrays, parallel);
   } else if (has_few_rows(table.operands(), shape)) {
     few_row_conv(table, shape, arrays, parallel);
   } else {
@@ -279,8 +297,9 @@ void table_conv(const PackedTable& table, const ConvShape& shape, const ConvArra
 void plain_table_conv(const PackedTable& table, const ConvShape& shape, const ConvArrays& arrays,
                       const Parallel& parallel) {
   check_depth(table, shape);
-  (is_depthwise(shape) ? plain_depthwise_conv : plain_conv)(table.plain_products().data(), shape,
-                                                            arrays, parallel);
+  const bool is_depthwise = shape.groups == shape.channels && shape.groups == shape.outputs;
+  (is_depthwise ? plain_depthwise_conv : plain_conv)(table.plain_products().data(), shape, arrays,
+                                                     parallel);
 }
 
 std::string table_kernel_name() {

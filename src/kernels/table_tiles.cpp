@@ -246,6 +246,27 @@ void sum_runs(const uint8_t* codes, int length, int count, uint8_t flip, int bia
   }
 }
 
+void sum_lines(std::span<const int32_t* const> lines, int count, int32_t* sums) {
+  const hn::ScalableTag<int32_t> d;
+  const int lanes = hn::Lanes(d);
+  int i = 0;
+  for (; i + 2 * lanes <= count; i += 2 * lanes) {
+    auto first = hn::Zero(d);
+    auto second = first;
+    for (const int32_t* line : lines) {
+      first = hn::Add(first, hn::LoadU(d, line + i));
+      second = hn::Add(second, hn::LoadU(d, line + i + lanes));
+    }
+    hn::StoreU(first, d, sums + i);
+    hn::StoreU(second, d, sums + i + lanes);
+  }
+  for (; i < count; ++i) {
+    int32_t sum = 0;
+    for (const int32_t* line : lines) sum += line[i];
+    sums[i] = sum;
+  }
+}
+
 const char* target_name() {
   return hwy::TargetName(HWY_TARGET);
 }
@@ -260,6 +281,7 @@ namespace lutra::tiles {
 HWY_EXPORT(sum_by_row_tables);
 HWY_EXPORT(pack_runs);
 HWY_EXPORT(sum_runs);
+HWY_EXPORT(sum_lines);
 HWY_EXPORT(target_name);
 
 int tile_width(const PackedTable& table, int outputs) {
@@ -279,6 +301,10 @@ void pack_runs(const std::uint8_t* codes, int stride, int count, int factor, std
 void sum_runs(const std::uint8_t* codes, int length, int count, std::uint8_t flip, int bias,
               std::int32_t* sums) {
   HWY_DYNAMIC_DISPATCH(sum_runs)(codes, length, count, flip, bias, sums);
+}
+
+void sum_lines(std::span<const std::int32_t* const> lines, int count, std::int32_t* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_lines)(lines, count, sums);
 }
 
 const char* target_name() {

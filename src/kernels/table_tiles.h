@@ -59,6 +59,9 @@ void pack_runs(const std::uint8_t* codes, int stride, int count, int factor, std
 void sum_runs(const std::uint8_t* codes, int length, int count, std::uint8_t flip, int bias,
               std::int32_t* sums);
 
+/// sums[i] = the sum of every line's element i, for i below `count`.
+void sum_lines(std::span<const std::int32_t* const> lines, int count, std::int32_t* sums);
+
 const char* target_name();
 
 }  // namespace lutra::tiles

@@ -74,6 +74,19 @@ class ModelComparison {
                      bits() < 4 ? "0.70 or more" : "0.85 or more"});
   }
 
+  /// A step can be no quicker than reading the weights, nor than multiplying at prefill's rate.
+  void add_odd_sizes(const Model& model, double decode, double prefill) {
+    const auto add = [&](const std::string& name, const SpeedCase& timed, int runs) {
+      const Speed speed = measure_speed(model, timed, runs, {.parallel = params_.parallel});
+      rows_.push_back({label_ + " " + name, speed.tokens_per_second, "decode's or prefill's limit",
+                       std::min(decode * timed.batch * timed.tokens, prefill), "0.67 or more"});
+    };
+    add("batch 3", {3, 1, 4}, repeats());
+    add("prefill of 37", {1, 37, 1}, repeats());
+    const int longest = std::min(10 * kPrompt, file_.config().context);
+    add(fmt::format("prefill of {}", longest), {1, longest, 1}, 1);
+  }
+
   std::vector<Timing> time_lutra() {
     const Model model(file_, params_.parallel);
     if (params_.depth == 0) add_roofline(model);
@@ -89,6 +102,7 @@ class ModelComparison {
     add("decode", {1, 1, steps(), params_.depth});
     if (params_.depth == 0) add("batch 8", {kBatch, 1, 2});
     add("prefill", {1, kPrompt, 1, params_.depth});
+    if (params_.depth == 0) add_odd_sizes(model, timings.front().by_auto, timings.back().by_auto);
     return timings;
   }
 

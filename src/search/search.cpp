@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "power/design_power.h"
 #include "search/climber.h"
@@ -58,8 +59,7 @@ class Search {
 
     const bool restricted = params_.space.widths || !params_.candidates.empty();
     if (restricted) pool_.clear();
-    synthesise("new circuits",
-               params_.candidates.empty() ? annealed(target_noise(rival_ladder)) : candidates());
+    synthesise("new circuits", params_.candidates.empty() ? annealed(rival_ladder) : candidates());
 
     std::vector<Design> best =
         climber_.climb(params_.candidates.empty() ? "search" : "candidate",
@@ -125,15 +125,16 @@ class Search {
     return circuits;
   }
 
-  double target_noise(const std::vector<Rung>& rivals) const {
+  double target_noise(const std::vector<Rung>& rivals,
+                      const std::vector<std::vector<ScoredPlan>>& families) const {
     if (!params_.budget.power_ratio) {
       return std::clamp(climber_.affordable_noise(), rivals.back().noise, rivals.front().noise);
     }
-    double noise = rivals.front().noise;
-    for (const Rung& rung : rivals) {
-      if (rung.power_ratio <= *params_.budget.power_ratio) noise = rung.noise;
-    }
-    return 0.6 * noise;
+    // The quietest start within the limit, or else the cheapest.
+    const auto rank = [&](const ScoredPlan& start) {
+      return std::pair(std::max(start.cost, *params_.budget.power_ratio), start.noise);
+    };
+    return std::ranges::min(families | std::views::join, {}, rank).noise;
   }
 
   Annealer annealer(const NoiseModel& model) const {
@@ -142,11 +143,15 @@ class Search {
   }
 
   /// The best circuits of each family, for noise limits around the target.
-  std::vector<Arithmetic> annealed(double target) const {
+  std::vector<Arithmetic> annealed(const std::vector<Rung>& rivals) const {
     const Annealer search = annealer(bulk_);
     const std::vector<std::vector<ScoredPlan>> families = search.starting_points(meter_.parallel());
-    // Layers differ widely, so a choice by layer needs a wider spread.
-    const double spacing = params_.max_circuits > 1 ? 1.5 : 1.15;
+    const double target = target_noise(rivals, families);
+    // Layers differ widely, so a choice by layer needs a wider spread. A power limit does too,
+    // since its target rests on estimates alone.
+    const double spacing = params_.max_circuits > 1     ? 1.5
+                           : params_.budget.power_ratio ? 1.25
+                                                        : 1.15;
     constexpr int kLimits = 9;
     std::vector<Arithmetic> circuits(2 * kLimits * families.size());
     for (int limit = 0; limit < kLimits; ++limit) {

@@ -52,27 +52,79 @@ class ModelCodes {
   std::vector<Tensor> weights_;
 };
 
+/// Sums by `kernel`, on random or given codes.
+Bench::Action product(decltype(&table_conv) kernel, const PackedTable& table,
+                      const ConvShape& shape, const Codes& codes, std::vector<std::int32_t>& sums) {
+  sums.resize(shape.rows() * shape.outputs);
+  return [&, kernel] {
+    kernel(table, shape,
+           {codes.activations.const_data_ptr<std::uint8_t>(),
+            codes.weights.const_data_ptr<std::uint8_t>(), 0, sums.data()},
+           torch_pool());
+  };
+}
+
 /// Returns the kernel's multiplications a second.
 double time_product(Bench& bench, const char* kind, const std::string& operands, const char* target,
                     const PackedTable& table, const ConvShape& shape, const Codes& codes) {
-  std::vector<std::int32_t> fast(shape.rows() * shape.outputs);
-  std::vector<std::int32_t> plain(fast.size());
-  const auto with = [&](auto kernel, std::vector<std::int32_t>& sums) {
-    return [&, kernel] {
-      kernel(table, shape,
-             {codes.activations.const_data_ptr<std::uint8_t>(),
-              codes.weights.const_data_ptr<std::uint8_t>(), 0, sums.data()},
-             torch_pool());
-    };
-  };
+  std::vector<std::int32_t> fast;
+  std::vector<std::int32_t> plain;
   const std::string name =
       fmt::format("{} {}x{}x{}, {}", kind, shape.rows(), shape.outputs, shape.depth(), operands);
   const auto seconds =
-      bench.best_seconds(name, {with(table_conv, fast), with(plain_table_conv, plain)});
+      bench.best_seconds(name, {product(table_conv, table, shape, codes, fast),
+                                product(plain_table_conv, table, shape, codes, plain)});
   if (fast != plain) throw std::runtime_error(name + ": the kernel's sums are wrong");
   const double billions = shape.multiplications() / 1e9;
   bench.add_row(name, "GMAC/s", billions / seconds[0], "plain loop", billions / seconds[1], target);
   return shape.multiplications() / seconds[0];
+}
+
+/// A layer as the program and the Python package run it, from floats to floats.
+void time_layer(Bench& bench, const char* kind, const PackedTable& table, const ConvShape& shape) {
+  const Codes codes = uniform_codes(table.operands(), shape);
+  time_product(bench, kind, table.operands().name(), "1.5 or more", table, shape, codes);
+  const auto axes = [&](int ConvAxis::* member) {
+    return std::array<std::int64_t, 2>{shape.y.*member, shape.x.*member};
+  };
+  const auto planes = [](const Tensor& flat, int count, const std::array<std::int64_t, 2>& size) {
+    return flat.view({count, size[0], size[1], -1}).permute({0, 3, 1, 2});
+  };
+  const Tensor ones = at::ones({shape.outputs});
+  const IntegerConv layer{
+      .geometry = {axes(&ConvAxis::stride), axes(&ConvAxis::dilation), axes(&ConvAxis::pad_before),
+                   axes(&ConvAxis::pad_after), shape.groups},
+      .table = table_tensor(table.table()),
+      .x_scale = at::ones({shape.channels}),
+      .codes = planes(codes.weights, shape.outputs, axes(&ConvAxis::kernel)),
+      .weight_zero = ones.to(at::kInt),
+      .offset = ones.to(at::kInt),
+      .scale = ones,
+      .bias = ones};
+  const Tensor x = planes(codes.activations, shape.batch, axes(&ConvAxis::size)).to(at::kFloat);
+  std::vector<std::int32_t> sums;
+  const auto seconds = bench.best_seconds(
+      kind, {[&] { layer.run(x); }, product(table_conv, table, shape, codes, sums)});
+  bench.add_row("  as a whole layer", "us", 1e6 * seconds[0], "its kernel", 1e6 * seconds[1],
+                "1.5 or less");
+}
+
+/// Shapes off the usual path.
+void time_odd_layers(Bench& bench, const PackedTable& table, int images) {
+  const auto conv = [](int batch, int channels, int outputs, int groups, int side, int kernel,
+                       int stride = 1) {
+    const ConvAxis axis{side, kernel, stride, 1, kernel / 2, kernel / 2};
+    return ConvShape{batch, channels, outputs, groups, axis, axis};
+  };
+  const int few = images / 8 + 1;
+  time_layer(bench, "one small image", table, conv(1, 16, 16, 1, 32, 3));
+  time_layer(bench, "one image, last stage", table, conv(1, 16 * images, 512, 1, 7, 3));
+  time_layer(bench, "three channels", table, conv(few, 3, 64, 1, 224, 7, 2));
+  time_layer(bench, "groups of four", table, conv(few, 128, 128, 32, 56, 3));
+  time_layer(bench, "depthwise 7x7", table, conv(few, 192, 192, 192, 28, 7));
+  time_layer(bench, "prime sizes", table, gemm_shape(211, 37, 101));
+  time_layer(bench, "one output", table, gemm_shape(128 * images, 1, 400));
+  time_layer(bench, "ten times the batch", table, conv(10 * images, 64, 64, 1, 28, 3));
 }
 
 }  // namespace
@@ -111,6 +163,8 @@ double bench_kernels(Bench& bench, const ModelTask& task, const IntegerModel& mo
     time_product(bench, kind, kDesignedWidths.name() + " circuit", "4 or more", designed, shape,
                  uniform_codes(kDesignedWidths, shape));
   }
+  time_odd_layers(bench, any, images);
+  time_odd_layers(bench, designed, images);
   return best;
 }
 

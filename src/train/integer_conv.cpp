@@ -21,7 +21,7 @@ void check(const IntegerConv& conv, const ConvShape& shape, const Tensor& x) {
   for (const Tensor& tensor : {conv.weight_zero, conv.offset, conv.scale, conv.bias}) {
     TORCH_CHECK(is_dense(tensor, shape.outputs), "output parameters need one value an output");
   }
-  TORCH_CHECK(conv.codes.max().item<int>() < conv.table.size(0),
+  TORCH_CHECK(conv.table.size(0) == 256 || conv.codes.amax().item<int>() < conv.table.size(0),
               "a weight code is not in the table");
   const Quantizer quantizer = conv.quantizer();
   TORCH_CHECK(conv.x_zero >= quantizer.lowest && conv.x_zero <= quantizer.highest,
@@ -31,7 +31,9 @@ void check(const IntegerConv& conv, const ConvShape& shape, const Tensor& x) {
 Tensor convolve(const IntegerConv& conv, const Tensor& x, bool rescale, bool plain_loop) {
   const ConvShape shape = conv.geometry.shape(x, conv.codes);
   check(conv, shape, x);
-  const PackedTable table({conv.operands(), to_vector<std::int32_t>(conv.table)});
+  const Tensor products = conv.table.to(at::kCPU, at::kInt).contiguous();
+  const auto packed = packed_table(conv.operands(), elements<std::int32_t>(products));
+  const PackedTable& table = *packed;
   const Tensor activations = conv.quantize(x);
   const Tensor weights = channels_last(conv.codes);
   Tensor result = at::empty({shape.batch, shape.outputs, shape.y.outputs(), shape.x.outputs()},

@@ -164,6 +164,27 @@ TEST(TableConv, ShufflesMatchTheDefinitionAtEveryWidth) {
   ConvCase(full, {1, 16, 16, 16, {16, 16}, {17, 16}}, random).check();
 }
 
+TEST(TableConv, MatchesTheDefinitionInNarrowGroups) {
+  std::mt19937 random(6);
+  for (int trial = 0; trial < 60 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    ConvShape shape = random_shape(random);
+    shape.groups = between(random, 1, 19);
+    shape.channels = shape.groups * (trial % 10 == 0 ? 70 : between(random, 1, 9));
+    shape.outputs = shape.groups * between(random, 1, 12);
+    ConvCase(random_table(random, {5, between(random, 2, 8)}, 0, 65535), shape, random).check();
+  }
+}
+
+TEST(PackedTable, IsRememberedByItsContents) {
+  ProductTable table = exact_table({4, 4});
+  const auto first = packed_table(table.operands, table.products);
+  EXPECT_NE(packed_table({3, 5}, table.products), first);
+  ++table.products.back();
+  EXPECT_EQ(packed_table(table.operands, table.products)->table().products, table.products);
+  EXPECT_EQ(packed_table(table.operands, exact_table({4, 4}).products), first);
+}
+
 TEST(TableConv, RefusesSumsThatMightOverflow) {
   const PackedTable table(exact_table({8, 8}));
   EXPECT_THAT([&] { table_conv(table, gemm_shape(1, 1, 40000), {}, thread_pool(1)); },
