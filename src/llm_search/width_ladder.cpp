@@ -41,37 +41,58 @@ std::vector<StageChoice> priced_choices(const Stage& stage, int layers, const Pl
   return choices;
 }
 
+double harm_of(const WidthPlan& plan, const std::map<MatrixId, ByWidth>& harm) {
+  double sum = 0;
+  for (const auto& [id, by_width] : harm) sum += by_width[plan.at(id)];
+  return sum;
+}
+
+/// Gives the stage the choice with the least cost plus priced harm, and returns that cost.
+double choose(const std::vector<StageChoice>& choices, int layer,
+              const std::map<MatrixId, ByWidth>& harm, double price, WidthPlan& plan) {
+  const auto bill = [&](const StageChoice& choice) {
+    double sum = choice.cost;
+    for (const auto& [role, bits] : choice.bits) sum += price * harm.at({layer, role})[bits];
+    return sum;
+  };
+  const StageChoice& best = *std::ranges::min_element(choices, {}, bill);
+  for (const auto& [role, bits] : best.bits) plan[{layer, role}] = bits;
+  return best.cost;
+}
+
 }  // namespace
 
-std::vector<WidthPlan> width_ladder(int layers, const std::map<MatrixId, ByWidth>& harm,
+std::vector<WidthRung> width_ladder(int layers, const std::map<MatrixId, ByWidth>& harm,
                                     const PlanCost& cost, const Parallel& parallel) {
-  constexpr int kPrices = 250;
+  constexpr int kPrices = 400;
   std::map<Role, std::vector<StageChoice>> choices;
   for (const Stage& stage : stages()) {
     choices[stage.front()] = priced_choices(stage, layers, cost, parallel);
   }
+  // One bit of the output matrix is so large a step that a price alone would skip good plans.
+  const std::vector<StageChoice> outputs = choices.extract(Role::kOutput).mapped();
   const double unit = cost(uniform_plan(layers, kMiddleBits));
-  std::vector<WidthPlan> plans;
+  // An embedding of its own is only looked up, so width costs it next to nothing.
+  const WidthPlan widest = uniform_plan(layers, kMaxCodeBits);
+  std::multimap<double, WidthRung> by_cost;
   for (int step = 0; step < kPrices; ++step) {
     const double price = unit * 0.01 * std::pow(1e5, 1.0 * step / kPrices);
-    // An embedding of its own is only looked up, so width costs it next to nothing.
-    WidthPlan plan = uniform_plan(layers, kMaxCodeBits);
-    for (const auto& entry : harm) {
-      const MatrixId id = entry.first;
-      if (!choices.contains(id.role)) continue;
-      const auto bill = [&](const StageChoice& choice) {
-        double sum = choice.cost;
-        for (const auto& [role, bits] : choice.bits) sum += price * harm.at({id.layer, role})[bits];
-        return sum;
-      };
-      for (const auto& [role, bits] : std::ranges::min_element(choices[id.role], {}, bill)->bits) {
-        plan[{id.layer, role}] = bits;
-      }
+    WidthPlan plan = widest;
+    double sum = 0;
+    for (int layer = 0; layer < layers; ++layer) {
+      for (const auto& [role, stage] : choices) sum += choose(stage, layer, harm, price, plan);
     }
-    if (plans.empty() || plan != plans.back()) plans.push_back(std::move(plan));
+    for (const StageChoice& output : outputs) {
+      plan[kOutputId] = output.bits.at(Role::kOutput);
+      by_cost.insert({sum + output.cost, {plan, harm_of(plan, harm)}});
+    }
   }
-  plans.push_back(uniform_plan(layers, kMaxCodeBits));
-  return plans;
+  std::vector<WidthRung> ladder;
+  for (auto& [sum, rung] : by_cost) {
+    if (ladder.empty() || rung.harm < 0.99 * ladder.back().harm) ladder.push_back(std::move(rung));
+  }
+  ladder.push_back({widest, harm_of(widest, harm)});
+  return ladder;
 }
 
 }  // namespace lutra::llm

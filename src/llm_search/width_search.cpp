@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -55,33 +54,43 @@ class WidthSearch {
                             params.parallel, params.progress)) {}
 
   WidthSearchResult run() {
-    const std::vector<WidthPlan> plans = width_ladder(
+    const std::vector<WidthRung> ladder = width_ladder(
         config_.layers, harm_, [&](const WidthPlan& plan) { return cost_of(simulated(plan)); },
         params_.parallel);
-    const double tokens = held_out_.original().answers.size();
-    const DropForecast forecast(tokens, tokens);
-    std::size_t low = 0;
-    std::size_t high = plans.size();
-    const int trials = std::bit_width(plans.size());
-    for (int trial = 1; low < high; ++trial) {
-      const std::size_t middle = std::midpoint(low, high);
-      const Validation tried = validation_.score(model_.follow(plans[middle])).validation();
-      if (forecast.bound(tried) <= params_.max_drop) {
-        high = middle;
-      } else {
-        low = middle + 1;
-      }
-      params_.progress("try plans", low < high ? trial : trials, trials,
-                       fmt::format("{:+.2f}%", tried.drop));
-    }
+    const std::size_t found = cheapest_within_budget(ladder);
     WidthSearchResult result{held_out_.original().perplexity,
-                             scored("plan", plans[std::min(high, plans.size() - 1)]),
-                             high < plans.size()};
+                             scored("plan", ladder[std::min(found, ladder.size() - 1)].plan),
+                             found < ladder.size()};
     compare_with_uniform(result);
     return result;
   }
 
  private:
+  /// Each trial corrects the scale of the estimates for the next. Gives the size if no rung fits.
+  std::size_t cheapest_within_budget(const std::vector<WidthRung>& ladder) {
+    constexpr int kTrials = 4;
+    const double tokens = held_out_.original().answers.size();
+    const DropForecast forecast(tokens, tokens);
+    double affordable = params_.max_drop / 100;
+    std::size_t low = 0;
+    std::size_t high = ladder.size();
+    for (int trial = 0; low < high && (trial < kTrials || high == ladder.size()); ++trial) {
+      params_.progress("try plans", trial, std::max(kTrials, trial + 1), "");
+      std::size_t rung = trial < kTrials ? low : std::midpoint(low, high);
+      while (rung + 1 < high && ladder[rung].harm > affordable) ++rung;
+      const double rise =
+          forecast.bound(validation_.score(model_.follow(ladder[rung].plan)).validation());
+      affordable = ladder[rung].harm * params_.max_drop / rise;
+      if (rise <= params_.max_drop) {
+        high = rung;
+      } else {
+        low = rung + 1;
+      }
+    }
+    params_.progress("try plans", kTrials, kTrials, "");
+    return high;
+  }
+
   ScoredWidths simulated(const WidthPlan& plan) const {
     csram::Workload workload = point_.workload;
     workload.set_bits(plan);

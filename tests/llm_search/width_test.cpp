@@ -124,7 +124,10 @@ TEST(WidthLadder, GivesBitsWhereTheyHelpOrAreFree) {
     }
     return sum;
   };
-  const std::vector<WidthPlan> plans = width_ladder(2, harm, cost, thread_pool(2));
+  std::vector<WidthPlan> plans;
+  for (const WidthRung& rung : width_ladder(2, harm, cost, thread_pool(2))) {
+    plans.push_back(rung.plan);
+  }
   EXPECT_TRUE(std::ranges::is_sorted(plans, {}, cost));
   EXPECT_EQ(plans.back(), uniform_plan(2, kMaxCodeBits));
   int in_the_middle = 0;
