@@ -129,8 +129,8 @@ DesignPower measure_design(const Hardware& hardware, const PowerMeter& meter,
   if (!std::ranges::all_of(power.layers, [](const auto& layer) { return layer.has_value(); }))
     return power;
   RatioSamples total(count, 0);
-  for (std::size_t l = 0; l < samples.size(); ++l)
-    total.add(samples[l], hardware.share_of(hardware.layers[l]));
+  const std::vector<double> shares = multiplication_shares(hardware.layers);
+  for (std::size_t l = 0; l < samples.size(); ++l) total.add(samples[l], shares[l]);
   power.total = total.summary();
   power.area_um2 = area;
   return power;

@@ -50,12 +50,6 @@ int Hardware::depth_of(int circuit) const {
   return depth;
 }
 
-double Hardware::share_of(const HardwareLayer& layer) const {
-  double total = 0;
-  for (const HardwareLayer& each : layers) total += static_cast<double>(each.multiplications);
-  return static_cast<double>(layer.multiplications) / total;
-}
-
 bool Hardware::has_exact_layer() const {
   return std::ranges::any_of(layers, [](const HardwareLayer& layer) { return !layer.circuit; });
 }

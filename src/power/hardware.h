@@ -61,8 +61,6 @@ struct Hardware {
   std::vector<const HardwareLayer*> layers_of(int circuit) const;
   /// The longest dot product on a circuit; 0 if no layer uses it.
   int depth_of(int circuit) const;
-  /// A layer's fraction of all the multiplications.
-  double share_of(const HardwareLayer& layer) const;
   bool has_exact_layer() const;
   /// What tells a circuit's modules and files from the others': "_0", "_1", or nothing if it is
   /// alone.
@@ -70,5 +68,16 @@ struct Hardware {
   /// Throws std::invalid_argument, naming the layer, if its parts do not fit together.
   void check() const;
 };
+
+/// Each layer's fraction of all their multiplications.
+template <typename Layer>
+std::vector<double> multiplication_shares(const std::vector<Layer>& layers) {
+  double total = 0;
+  for (const Layer& layer : layers) total += layer.multiplications;
+  std::vector<double> shares;
+  shares.reserve(layers.size());
+  for (const Layer& layer : layers) shares.push_back(layer.multiplications / total);
+  return shares;
+}
 
 }  // namespace lutra

@@ -110,9 +110,10 @@ std::string format_vcd(const Hardware& hardware, const std::vector<DotUnit>& uni
                        int lanes, double clock_mhz) {
   CycleDump dump("dot_unit" + hardware.suffix_of(circuit),
                  unit_input_ports(units[circuit], rescale_ranges(units), lanes), clock_mhz);
+  const std::vector<double> shares = multiplication_shares(hardware.layers);
   for (const HardwareLayer* const layer : hardware.layers_of(circuit)) {
-    const int tiles =
-        static_cast<int>(std::ceil(kDumpedCycles * hardware.share_of(*layer) / layer->depth));
+    const double share = shares[layer - hardware.layers.data()];
+    const int tiles = static_cast<int>(std::ceil(kDumpedCycles * share / layer->depth));
     const int tiles_a_row = (layer->outputs + lanes - 1) / lanes;
     for (int t = 0; t < tiles; ++t) {
       dump_tile({*layer, t % layer->rows_of(layer->codes), t % tiles_a_row * lanes}, lanes, dump);

@@ -192,8 +192,9 @@ class UnitMeter {
 UnitFigures weighted_mean(const Hardware& hardware, const std::vector<UnitFigures>& by_layer,
                           double area) {
   UnitFigures mean{.area_um2 = area};
+  const std::vector<double> shares = multiplication_shares(hardware.layers);
   for (std::size_t l = 0; l < by_layer.size(); ++l) {
-    const double share = hardware.share_of(hardware.layers[l]);
+    const double share = shares[l];
     mean.lane_pj += share * by_layer[l].lane_pj;
     mean.shared_pj += share * by_layer[l].shared_pj;
     mean.rescale_pj += share * by_layer[l].rescale_pj;

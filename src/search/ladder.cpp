@@ -64,15 +64,6 @@ void keep_excluded_exact(std::vector<int>& choices, const std::vector<LayerInfo>
 
 }  // namespace
 
-std::vector<double> multiplication_shares(const std::vector<LayerInfo>& layers) {
-  double total = 0;
-  for (const LayerInfo& layer : layers) total += layer.multiplications;
-  std::vector<double> shares;
-  shares.reserve(layers.size());
-  for (const LayerInfo& layer : layers) shares.push_back(layer.multiplications / total);
-  return shares;
-}
-
 CircuitPool::CircuitPool(std::vector<LayerInfo> layers, std::span<const LayerProfile> profiles,
                          const NoiseModel& overall, const PowerMeter& meter,
                          const ArraySettings& array)

@@ -60,7 +60,4 @@ class CircuitPool {
   std::vector<Entry> entries_;
 };
 
-/// Each layer's fraction of the multiplications.
-std::vector<double> multiplication_shares(const std::vector<LayerInfo>& layers);
-
 }  // namespace lutra
