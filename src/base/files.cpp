@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -12,13 +13,22 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <random>
 #include <system_error>
 
 #include "base/error.h"
 
 namespace lutra {
+namespace {
 
 namespace fs = std::filesystem;
+
+/// Where a write to `path` lands, once links are followed.
+fs::path target_of(const fs::path& path) {
+  return fs::weakly_canonical(fs::absolute(path));
+}
+
+}  // namespace
 
 void read_chunks(const fs::path& path, std::size_t max_bytes,
                  const std::function<void(std::string_view)>& consume) {
@@ -57,15 +67,28 @@ std::string read_text(const fs::path& path, std::size_t max_bytes) {
   return text;
 }
 
-NewFile::NewFile(const fs::path& path)
-    : path_(path),
-      partial_(path.parent_path() /
-               fmt::format(".{}.{}.partial", path.filename().string(), getpid())) {
-  if (fs::exists(path) && !fs::is_regular_file(path)) {
-    throw InputError(path, "cannot write: it exists and is not a regular file");
+NewFile::NewFile(const fs::path& path) : path_(path) {
+  const auto refuse = [&](const char* cause) {
+    return InputError(path, fmt::format("cannot write: {}", cause));
+  };
+  std::error_code error;
+  const fs::file_status earlier = fs::status(path, error);
+  if (!fs::status_known(earlier)) throw refuse(error.message().c_str());
+  if (fs::is_directory(earlier) || !path.has_filename()) throw refuse("it is a folder");
+  if (fs::exists(earlier)) {
+    if (!fs::is_regular_file(earlier)) throw refuse("it exists and is not a regular file");
+    if (access(path.c_str(), W_OK) != 0) throw refuse(std::strerror(errno));
   }
-  file_.reset(std::fopen(partial_.c_str(), "wbe"));
-  if (!file_) throw InputError(path, fmt::format("cannot write: {}", strerror(errno)));
+  const fs::path folder = target_of(path).parent_path();
+  partial_ = folder / fmt::format(".lutra-{}-{:x}.partial", getpid(), std::random_device()());
+  // A file with no name goes with its process, however that ends. NFS has none.
+  int file = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (file < 0) file = open(partial_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  check(file >= 0 || (errno != ENOSPC && errno != EDQUOT));
+  if (file < 0) throw refuse(std::strerror(errno));
+  file_.reset(fdopen(file, "wb"));
+  if (fs::exists(earlier))
+    fchmod(file, static_cast<mode_t>(earlier.permissions() & fs::perms::all));
 }
 
 NewFile::~NewFile() {
@@ -81,8 +104,13 @@ void NewFile::append(const void* bytes, std::size_t size) {
 }
 
 void NewFile::finish() {
-  check(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0 &&
-        std::fclose(file_.release()) == 0 && std::rename(partial_.c_str(), path_.c_str()) == 0);
+  const int file = fileno(file_.get());
+  check(std::fflush(file_.get()) == 0 && fsync(file) == 0);
+  // A link cannot replace a file, and a rename needs a name to start from.
+  check(fs::exists(partial_) || linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file).c_str(),
+                                       AT_FDCWD, partial_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+  check(std::fclose(file_.release()) == 0 &&
+        std::rename(partial_.c_str(), target_of(path_).c_str()) == 0);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
@@ -93,7 +121,7 @@ void write_file(const fs::path& path, std::string_view bytes) {
 
 bool is_within(const fs::path& file, const fs::path& folder) {
   const fs::path outer = fs::canonical(folder);
-  return std::ranges::mismatch(outer, fs::weakly_canonical(file)).in1 == outer.end();
+  return std::ranges::mismatch(outer, target_of(file)).in1 == outer.end();
 }
 
 std::string extension_of(const fs::path& path) {

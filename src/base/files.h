@@ -26,8 +26,8 @@ void read_chunks(const std::filesystem::path& path, std::size_t max_bytes,
 std::string read_text(const std::filesystem::path& path, std::size_t max_bytes);
 
 /// A file that replaces `path` in one step when it is finished: after a crash, `path` holds the old
-/// bytes or the new ones. Throws InputError if it cannot be created, std::system_error if writing
-/// fails.
+/// bytes or the new ones. A link at `path`, and the old file's permissions, stay. Throws InputError
+/// if it cannot be created, std::system_error if writing fails.
 class NewFile {
  public:
   explicit NewFile(const std::filesystem::path& path);

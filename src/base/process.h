@@ -13,7 +13,7 @@ struct ProgramRun {
 
 /// Runs a program with an argument list, never a shell, in `folder`, where it leaves a file "log".
 /// Unless `unlimited`, it is stopped at 60 s of processor time or 4 GiB. Throws std::system_error
-/// if it cannot start.
+/// if it cannot start, and std::runtime_error if it ran out of room for its files.
 ProgramRun run_program(std::vector<std::string> command, const std::filesystem::path& folder,
                        bool unlimited = false);
 

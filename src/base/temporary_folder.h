@@ -2,9 +2,12 @@
 
 #include <filesystem>
 
+#include "base/files.h"
+
 namespace lutra {
 
-/// A fresh private folder, removed with its contents at the end of the scope.
+/// A fresh private folder, removed with its contents at the end of the scope or, if the process is
+/// killed, by the next one that makes such a folder.
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -16,6 +19,7 @@ class TemporaryFolder {
 
  private:
   std::filesystem::path path_;
+  OpenFile lock_{nullptr, std::fclose};
 };
 
 }  // namespace lutra

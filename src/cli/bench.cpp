@@ -81,11 +81,15 @@ void add_bench_command(CLI::App& app) {
   inputs.data = LUTRA_EXAMPLES "/fashion-mnist";
   CLI::App& command = *app.add_subcommand("bench", "Time the fast paths beside their baselines");
   command.footer("Example: lutra bench resnet20.onnx --data cifar10 --multiplier mul8u_GJM.blif");
-  command.add_option("model", inputs.model,
-                     "An ONNX or GGUF model (default: the example, with its data)");
+  command
+      .add_option("model", inputs.model,
+                  "An ONNX or GGUF model (default: the example, with its data)")
+      ->type_name(kInputFile);
   add_input_options(command, inputs);
-  command.add_option("--multiplier", options->multiplier,
-                     "For the whole-model case (default: 8x8 less six columns)");
+  command
+      .add_option("--multiplier", options->multiplier,
+                  "For the whole-model case (default: 8x8 less six columns)")
+      ->type_name(kInputFile);
   command.add_flag("--quick", options->job.quick,
                    "Check that each case runs; the figures mean little");
   llm::ComparisonParams& comparison = options->comparison;

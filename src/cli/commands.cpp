@@ -24,7 +24,7 @@ void print_json(const Json& object) {
     *caller().results = object;
     return;
   }
-  fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}", json_text(object));
 }
 
 }  // namespace lutra::cli

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
+
+#include "cli/file_options.h"
+#include "search/json_file.h"
 
 namespace lutra::cli {
-
-using Json = nlohmann::ordered_json;
 
 // Each adds its subcommand, whose callback does the work.
 void add_bench_command(CLI::App& app);

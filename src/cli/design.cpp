@@ -27,11 +27,11 @@ struct DesignOptions {
 
 /// Options that leave the result as it is, so that a resumed run may change them. Files count by
 /// their contents.
-bool is_incidental(const std::string& name) {
-  static constexpr std::array kNames = {
-      "--help", "--json", "--threads",    "--force",      "--output",  "--compare", "model",
-      "--data", "--val",  "--candidates", "--multiplier", "--liberty", "--device"};
-  return std::ranges::find(kNames, name) != kNames.end();
+bool is_incidental(const CLI::Option& option) {
+  static constexpr std::array kNames = {"--help", "--json", "--threads", "--force", "--device"};
+  static constexpr std::array kTypes = {kInputFile, kInputData, kFolder};
+  return std::ranges::count(kNames, option.get_name()) > 0 ||
+         std::ranges::count(kTypes, option.get_type_name()) > 0;
 }
 
 /// Fills in the command as typed, and the settings with their defaults.
@@ -50,7 +50,7 @@ void record_options(const CLI::App& command, DesignJob& job) {
     }
     const char* other_method = job.method == Method::kTram ? kSearchGroup : kTramGroup;
     const std::string& group = option->get_group();
-    if (is_incidental(name) || group == other_method || group == kDataGroup ||
+    if (is_incidental(*option) || group == other_method || group == kDataGroup ||
         group == kLayersGroup)
       continue;
     const std::string value = option->count() > 0 ? joined : option->get_default_str();
@@ -62,6 +62,10 @@ void record_options(const CLI::App& command, DesignJob& job) {
   job.settings["epochs"] = job.training.epochs;
   job.settings["batch"] = job.training.batch;
   if (job.search.budget.power_ratio) job.settings.erase("max-drop");
+  const LayerChoice& layers = job.inputs.layers;
+  if (!layers.include.empty()) job.settings["include"] = layers.include;
+  if (!layers.exclude.empty()) job.settings["exclude"] = layers.exclude;
+  if (layers.attention) job.settings["attention"] = true;
 }
 
 void refuse_options(const CLI::App& command, const std::vector<std::string>& names,
@@ -178,11 +182,13 @@ void add_job_options(CLI::App& command, const std::shared_ptr<DesignOptions>& op
   command
       .add_option("model", job.inputs.model,
                   "An ONNX model; or for a search, a GGUF model, whose --data is a text")
+      ->type_name(kInputFile)
       ->required();
   add_input_options(command, job.inputs);
   add_layer_options(command, job.inputs.layers);
   command
       .add_option("-o,--output", job.folder, "The design folder; an unfinished run in it resumes")
+      ->type_name(kFolder)
       ->required();
   command.add_flag("--force", job.force, "Replace a finished design, or another run's checkpoints");
   command
@@ -202,7 +208,8 @@ void add_job_options(CLI::App& command, const std::shared_ptr<DesignOptions>& op
                      {"crop", Augment::kCrop},
                      {"crop-flip", Augment::kCropAndFlip}},
                     "auto crops images, and also flips CIFAR's");
-  command.add_option("--compare", job.compared, "Other design folders to show in the report");
+  command.add_option("--compare", job.compared, "Other design folders to show in the report")
+      ->type_name(kFolder);
   add_load_options(command, options->load);
   add_power_options(command, job.power);
   add_array_options(command, job.array);
@@ -238,14 +245,17 @@ void add_design_command(CLI::App& app) {
                   "Instead: the most accurate design within this power_ratio")
       ->check(finite_from(0))
       ->excludes(max_drop);
-  command.add_option("--val", job.validation,
-                     "Data to check the budget on (default: a seeded half of the test data)");
+  command
+      .add_option("--val", job.validation,
+                  "Data to check the budget on (default: a seeded half of the test data)")
+      ->type_name(kInputData);
   command
       .add_option("--max-circuits", options->max_circuits,
                   "The most different multipliers, an exact one included")
       ->check(CLI::Range(1, 1000))
       ->needs(per_layer);
-  command.add_option("--candidates", job.multiplier_files, "Choose among these multipliers only");
+  command.add_option("--candidates", job.multiplier_files, "Choose among these multipliers only")
+      ->type_name(kInputFile);
   command.add_flag("--no-recode", options->no_recode, "Keep weights in plain binary");
 
   command.option_defaults()->group(kTramGroup);
@@ -266,6 +276,7 @@ void add_retrain_command(CLI::App& app) {
       "--multiplier mul.v -o out");
   add_job_options(command, options);
   command.add_option("--multiplier", options->job.multiplier_files, "A circuit or a table")
+      ->type_name(kInputFile)
       ->expected(1)
       ->allow_extra_args(false)
       ->required();

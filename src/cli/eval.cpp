@@ -85,15 +85,19 @@ void add_eval_command(CLI::App& app) {
   command.footer(
       "Example: lutra eval examples/fashion-cnn.onnx --data examples/fashion-mnist --bits 4x5");
   command.add_option("model", options->job.inputs.model, "An ONNX model or a design folder")
+      ->type_name(kInputFile)
       ->required();
   add_input_options(command, options->job.inputs);
   add_bits_option(command, options->operands, "Quantise to these widths (default: stay in float)");
-  command.add_option("--multiplier", options->multiplier, "Quantise, and use this multiplier");
+  command.add_option("--multiplier", options->multiplier, "Quantise, and use this multiplier")
+      ->type_name(kInputFile);
   add_load_options(command, options->load);
   command.add_flag("--integer", options->job.integer,
                    "Rescale in fixed point, as the hardware does");
-  command.add_option("--reference", options->job.reference, "A float model to compare with");
-  command.add_option("--logits", options->job.logits, "Write the outputs to this .npy file");
+  command.add_option("--reference", options->job.reference, "A float model to compare with")
+      ->type_name(kInputFile);
+  command.add_option("--logits", options->job.logits, "Write the outputs to this .npy file")
+      ->type_name(kOutputFile);
   add_layer_options(command, options->job.inputs.layers);
   add_json_flag(command, options->json);
   command.callback([options] { evaluate(*options); });

@@ -118,7 +118,7 @@ void add_inspect_command(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("inspect", "List a model's layers, and which would be approximated");
   command.footer("Example: lutra inspect examples/fashion-cnn.onnx --exclude Gemm");
-  command.add_option("model", options->model, "An ONNX model")->required();
+  command.add_option("model", options->model, "An ONNX model")->type_name(kInputFile)->required();
   command
       .add_option("--shape", options->shapes,
                   "For an input with free sizes (an image's default: 3x224x224)")

@@ -8,7 +8,7 @@ namespace lutra::cli {
 void LlmOptions::add_to(CLI::App& command) {
   static const std::map<std::string, Kernel> kKernels = {
       {"auto", Kernel::kAuto}, {"lut", Kernel::kLut}, {"dot", Kernel::kDot}};
-  command.add_option("model", model, "A GGUF file")->required();
+  command.add_option("model", model, "A GGUF file")->type_name(kInputFile)->required();
   command
       .add_option_function<std::string>(
           "--kernel", [this](const std::string& name) { kernel = kKernels.at(name); },

@@ -58,15 +58,18 @@ void add_llm_perplexity_command(CLI::App& llm) {
   CLI::App& command = *llm.add_subcommand("perplexity", "Score a text by llama.cpp's method");
   command.footer("Example: lutra llm perplexity model.gguf -f wiki.test.raw --chunks 40");
   options->add_to(command);
-  command.add_option("-f,--file", options->text, "The text, in UTF-8")->required();
+  command.add_option("-f,--file", options->text, "The text, in UTF-8")
+      ->type_name(kInputFile)
+      ->required();
   command
       .add_option("--ctx", options->context, "Tokens in a chunk (default: 512, if the model can)")
       ->check(CLI::Range(4, kMaxLlmTokens));
   command.add_option("--chunks", options->chunks, "Score only the first chunks")
       ->check(CLI::PositiveNumber);
-  command.add_option(
-      "--multiplier", options->multiplier,
-      "Put every multiplication by a weight on this circuit, table or design folder");
+  command
+      .add_option("--multiplier", options->multiplier,
+                  "Put every multiplication by a weight on this circuit, table or design folder")
+      ->type_name(kInputFile);
   add_load_options(command, options->load);
   command.callback([options] { score_llm(*options); });
 }

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "base/files.h"
 #include "cli/llm.h"
 #include "cli/model_commands.h"
 #include "cli/sim.h"
@@ -60,12 +59,6 @@ void print_plan(const llm::WidthSearchResult& result, const LlmPlanOptions& opti
 
 void plan_llm(LlmPlanOptions& options) {
   const llm::ModelFile file(options.sim.model);
-  for (const std::filesystem::path& input : {file.path(), options.text}) {
-    if (std::error_code absent; std::filesystem::equivalent(input, options.output, absent)) {
-      throw InputError(options.output, "it is an input, and would be lost: name another file");
-    }
-  }
-  NewFile output(options.output);
   llm::WidthSearchParams& params = options.params;
   params.parallel = thread_pool(options.threads);
   params.progress = stderr_progress();
@@ -92,9 +85,7 @@ void plan_llm(LlmPlanOptions& options) {
     about["uniform"].push_back(widths_json(uniform));
   Json plan = llm::plan_to_json(result.best.plan);
   plan["about"] = about;
-  const std::string bytes = plan.dump(2) + "\n";
-  output.append(bytes.data(), bytes.size());
-  output.finish();
+  write_json(options.output, plan);
 
   about["plan"] = options.output.string();
   options.sim.json ? print_json(about) : print_plan(result, options);
@@ -114,9 +105,15 @@ void add_llm_plan_command(CLI::App& llm) {
       *llm.add_subcommand("plan", "Choose each layer's width for the C-SRAM machine");
   command.footer(
       "Example: lutra llm plan model-f16.gguf --data wiki.valid.raw --max-drop 3 -o plan.json");
-  command.add_option("model", options->sim.model, "A GGUF file, best at 16 bits")->required();
-  command.add_option("-f,--data", options->text, "Text, in UTF-8")->required();
-  command.add_option("-o,--output", options->output, "The plan file to write")->required();
+  command.add_option("model", options->sim.model, "A GGUF file, best at 16 bits")
+      ->type_name(kInputFile)
+      ->required();
+  command.add_option("-f,--data", options->text, "Text, in UTF-8")
+      ->type_name(kInputFile)
+      ->required();
+  command.add_option("-o,--output", options->output, "The plan file to write")
+      ->type_name(kOutputFile)
+      ->required();
   command.add_option("--max-drop", params.max_drop, "Percent by which perplexity may rise")
       ->check(finite_from(0))
       ->capture_default_str();

@@ -108,7 +108,8 @@ void add_llm_run_command(CLI::App& llm) {
   options->add_to(command);
   CLI::App& source = *command.add_option_group("Prompt");
   source.add_option("-p,--prompt", options->prompt, "The text to continue");
-  source.add_option("-f,--prompts", options->prompt_file, "One prompt a line, run as one batch");
+  source.add_option("-f,--prompts", options->prompt_file, "One prompt a line, run as one batch")
+      ->type_name(kInputFile);
   source.require_option(1);
   command.add_flag("--chat", options->chat, "Put each prompt in the model's chat template");
   command.add_option("--system", options->system, "A system message; implies --chat");

@@ -51,7 +51,7 @@ void add_data_options(CLI::App& command, ModelInputs& inputs) {
       .add_option_function<std::string>(
           "--classes", [&images](const std::string& file) { images.classes = read_classes(file); },
           "Class folders in the model's order, one a line (default: sorted)")
-      ->type_name("FILE");
+      ->type_name(kInputFile);
   add_choice_option(command, "--task", inputs.task,
                     {{"auto", TaskKind::kAuto},
                      {"classes", TaskKind::kClasses},
@@ -80,6 +80,7 @@ void add_input_options(CLI::App& command, ModelInputs& inputs) {
   inputs.tell = [](const std::string& news) { fmt::print(stderr, "{}\n", news); };
   command
       .add_option("--data", inputs.data, "A folder of images, NumPy arrays, or CIFAR or IDX files")
+      ->type_name(kInputData)
       ->required(inputs.data.empty());
   const auto add_list = [&](const char* name, std::optional<std::vector<float>>& list,
                             const char* help) {

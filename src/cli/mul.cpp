@@ -54,7 +54,9 @@ void add_mul_gen_command(CLI::App& mul) {
   add_tree_option(command, options->params.tree);
   command.add_option("--truncate", options->params.truncate, "Low columns to leave out");
   command.add_flag("--signed", options->is_signed, "Two's complement, in the Baugh-Wooley form");
-  command.add_option("-o,--output", options->output, kMulOutputHelp)->required();
+  command.add_option("-o,--output", options->output, kMulOutputHelp)
+      ->type_name(kOutputFile)
+      ->required();
   add_json_flag(command, options->json);
   command.callback([options] {
     options->params.operands = parse_operands(options->bits, kMaxOperandBits);
@@ -86,7 +88,9 @@ void add_mul_map_command(CLI::App& mul) {
   add_tree_option(command, options->tree);
   add_costs_option(command, options->library_costs);
   add_power_options(command, options->power);
-  command.add_option("-o,--output", options->output, kMulOutputHelp)->required();
+  command.add_option("-o,--output", options->output, kMulOutputHelp)
+      ->type_name(kOutputFile)
+      ->required();
   add_json_flag(command, options->json);
   command.callback([options] {
     const Operands operands = parse_operands(options->bits, 8);
@@ -113,8 +117,10 @@ void add_mul_convert_command(CLI::App& mul) {
   const auto options = std::make_shared<Options>();
   CLI::App& command = *mul.add_subcommand("convert", "Write a multiplier in another format");
   command.footer("Example:\n  lutra mul convert mul8u_GJM.v mul8u_GJM.npy");
-  command.add_option("IN", options->input, "Multiplier to read")->required();
-  command.add_option("OUT", options->output, kMulOutputHelp)->required();
+  command.add_option("input", options->input, "Multiplier to read")
+      ->type_name(kInputFile)
+      ->required();
+  command.add_option("output", options->output, kMulOutputHelp)->type_name(kOutputFile)->required();
   add_load_options(command, options->load);
   add_json_flag(command, options->json);
   command.callback([options] {

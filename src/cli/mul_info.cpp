@@ -177,20 +177,27 @@ void add_mul_info_command(CLI::App& mul) {
   CLI::App& command = *mul.add_subcommand("info", "Error, area, delay and power of multipliers");
   command.footer("Example:\n  lutra mul info mul8u_GJM.v mul8_t6.blif --html compared.html");
   command
-      .add_option("FILE", options->files,
+      .add_option("files", options->files,
                   "Multipliers: .v, .sv, .blif, .txt, .csv, .npy, .bin or .h")
+      ->type_name(kInputFile)
       ->required();
   add_load_options(command, options->load);
   command.add_flag("--no-power", options->no_power, "Only the error metrics");
   add_power_options(command, options->power);
-  command.add_option("--baseline", options->baseline,
-                     "The circuit that ratios refer to (default: exact 8x8 Dadda)");
-  command.add_option(
-      "--operands", options->stream,
-      "Rows of `activation weight`, one a cycle, for the errors and for workload power");
-  command.add_option("--distribution", options->distribution,
-                     "Rows of `value activation-frequency weight-frequency`, for the errors");
-  command.add_option("--html", options->html, "Also write a page with heat maps and a plot");
+  command
+      .add_option("--baseline", options->baseline,
+                  "The circuit that ratios refer to (default: exact 8x8 Dadda)")
+      ->type_name(kInputFile);
+  command
+      .add_option("--operands", options->stream,
+                  "Rows of `activation weight`, one a cycle, for the errors and for workload power")
+      ->type_name(kInputFile);
+  command
+      .add_option("--distribution", options->distribution,
+                  "Rows of `value activation-frequency weight-frequency`, for the errors")
+      ->type_name(kInputFile);
+  command.add_option("--html", options->html, "Also write a page with heat maps and a plot")
+      ->type_name(kOutputFile);
   add_seed_option(command, options->seed);
   add_threads_option(command, options->threads);
   add_json_flag(command, options->json);

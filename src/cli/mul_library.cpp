@@ -24,8 +24,10 @@ void add_mul_library_command(CLI::App& mul) {
       *mul.add_subcommand("library", "Describe a cell library, or fit a compact table to it");
   command.footer("Example:\n  lutra mul library --liberty osu018_stdcells.lib");
   add_power_options(command, options->power);
-  auto* const fit = command.add_option("--fit", options->fitted,
-                                       "Write a table in the built-in library's format");
+  auto* const fit =
+      command
+          .add_option("--fit", options->fitted, "Write a table in the built-in library's format")
+          ->type_name(kOutputFile);
   command.add_option("--name", options->name, "The table's name")->needs(fit);
   command
       .add_option("--credit", options->credit,

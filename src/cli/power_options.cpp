@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "circuit/text_lines.h"
+#include "cli/file_options.h"
 
 namespace lutra::cli {
 namespace {
@@ -35,8 +36,10 @@ void add_load_options(CLI::App& command, LoadOptions& options) {
 }
 
 void add_power_options(CLI::App& command, PowerSettings& settings) {
-  command.add_option("--liberty", settings.liberty,
-                     "Liberty files, plain or gzip (default: a table fitted to ASAP7)");
+  command
+      .add_option("--liberty", settings.liberty,
+                  "Liberty files, plain or gzip (default: a table fitted to ASAP7)")
+      ->type_name(kInputFile);
   command.add_option("--clock-mhz,--clock", settings.clock_mhz, "Clock frequency in MHz")
       ->check(within(0.001, 1e5))
       ->capture_default_str();

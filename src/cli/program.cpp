@@ -1,5 +1,6 @@
 #include "cli/program.h"
 
+#include <csignal>
 #include <cstdio>
 
 #include "base/error.h"
@@ -15,6 +16,7 @@ class Program {
   explicit Program(Caller caller) : outer_(std::exchange(current_caller, std::move(caller))) {
     app.set_version_flag("--version", LUTRA_VERSION);
     app.require_subcommand(1);
+    app.parse_complete_callback([this] { check_file_options(app); });
     add_design_commands(app);
     add_eval_command(app);
     add_inspect_command(app);
@@ -46,15 +48,21 @@ const Caller& caller() {
 
 int run_program(const std::vector<std::string>& arguments,
                 std::optional<TrainingModule> training) try {
+  // Past a limit on file sizes, a write then fails as it does on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   Program program({std::move(training)});
+  int status = 0;
   try {
     program.run(arguments);
   } catch (const CLI::RuntimeError& error) {
-    return error.get_exit_code();
+    status = error.get_exit_code();
   } catch (const CLI::ParseError& error) {
-    return program.app.exit(error) == 0 ? 0 : 2;
+    status = program.app.exit(error) == 0 ? 0 : 2;
   }
-  return 0;
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write to stdout");
+  }
+  return status;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "lutra: %s\n", error.what());
   return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;

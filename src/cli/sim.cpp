@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output_check.h"
 #include "cli/llm.h"
 #include "csram/pages.h"
 #include "csram/real_model.h"
@@ -89,6 +90,7 @@ void run_simulation(const SimRunOptions& options) {
     throw InputError("sim needs a model, as in `lutra sim llama2-7b`; see `lutra sim --help`");
   }
   csram::DesignPoint point = options.sim.point();
+  check_outputs({options.trace, options.html}, point.workload.files);
   const RealResults real = run_real_model(options, point);
   if (real.tokens) point.scenario.context = real.tokens->mean_context;
   csram::Run run = csram::run_point(point);
@@ -135,7 +137,8 @@ void add_sim_command(CLI::App& app) {
       ->needs(prompt);
   add_seed_option(command, generate.seed);
   auto* const text =
-      command.add_option("-f,--text", options->text, "Measure perplexity on this file");
+      command.add_option("-f,--text", options->text, "Measure perplexity on this file")
+          ->type_name(kInputFile);
   command.add_option("--chunks", options->chunks, "Score only the text's first chunks")
       ->check(CLI::PositiveNumber)
       ->needs(text);
@@ -146,8 +149,10 @@ void add_sim_command(CLI::App& app) {
       ->capture_default_str();
   command.add_flag("--bit-level", options->bit_level, "With -p and -f, run every micro-operation");
   add_threads_option(command, options->threads);
-  command.add_option("--trace", options->trace, "Write one decoding pass as a trace for Perfetto");
-  command.add_option("--html", options->html, "Write a report with a timeline and a roofline");
+  command.add_option("--trace", options->trace, "Write one decoding pass as a trace for Perfetto")
+      ->type_name(kOutputFile);
+  command.add_option("--html", options->html, "Write a report with a timeline and a roofline")
+      ->type_name(kOutputFile);
   add_sim_sweep_command(command);
   add_sim_program_commands(command);
   command.callback([options, &command] {

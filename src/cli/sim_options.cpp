@@ -11,6 +11,7 @@ namespace lutra::cli {
 
 void SimOptions::add_machine_options(CLI::App& command) {
   command.add_option("--arch", arch, "The machine: default, sail-paper or a TOML file")
+      ->type_name(kInputFile)
       ->capture_default_str();
   command
       .add_option_function<std::vector<std::string>>(
@@ -32,8 +33,10 @@ void SimOptions::add_machine_options(CLI::App& command) {
 
 void SimOptions::add_array_options(CLI::App& command) {
   add_machine_options(command);
-  command.add_option("--multiplier", multiplier,
-                     "An approximate multiplier, whose products fill by-value (G = 1) tables");
+  command
+      .add_option("--multiplier", multiplier,
+                  "An approximate multiplier, whose products fill by-value (G = 1) tables")
+      ->type_name(kInputFile);
   add_load_options(command, load);
 }
 
@@ -69,9 +72,10 @@ void SimOptions::add_scenario_options(CLI::App& command) {
 }
 
 void SimOptions::add_model_options(CLI::App& command) {
-  command.add_option(
-      "model", model,
-      "A .gguf or .onnx file, a config.json, llama2-7b, llama2-13b or tinymistral-248m");
+  command
+      .add_option("model", model,
+                  "A .gguf or .onnx file, a config.json, llama2-7b, llama2-13b or tinymistral-248m")
+      ->type_name(kInputFile);
   command
       .add_option_function<std::string>(
           "--bits", [this](const std::string& value) { settings.emplace_back("bits", value); },
@@ -79,6 +83,7 @@ void SimOptions::add_model_options(CLI::App& command) {
       ->type_name("VALUE");
   add_scenario_options(command);
   command.add_option("--plan", plan, "A JSON file with a width for each layer or matrix")
+      ->type_name(kInputFile)
       ->excludes("--bits");
   add_array_options(command);
 }

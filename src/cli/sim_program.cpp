@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output_check.h"
 #include "cli/sim.h"
 #include "csram/interpreter.h"
 #include "csram/machine_file.h"
@@ -22,10 +23,12 @@ void add_compile_command(CLI::App& sim) {
   command.footer("Example:\n  lutra sim compile tinymistral-248m --bits 4 -o tinymistral.lst");
   options->sim.add_model_options(command);
   command.get_option("model")->required();
-  command.add_option("-o,--output", options->output, "The listing's file (default: stdout)");
+  command.add_option("-o,--output", options->output, "The listing's file (default: stdout)")
+      ->type_name(kOutputFile);
   command.add_flag("--prefill", options->prefill, "List the prompt's pass instead");
   command.callback([options] {
     const auto [workload, machine, scenario] = options->sim.point();
+    check_outputs({options->output}, workload.files);
     const csram::Program program =
         csram::compile(workload, machine,
                        options->prefill && workload.is_llm ? scenario.prefill() : scenario.decode(),
@@ -88,7 +91,9 @@ void add_exec_command(CLI::App& sim) {
   CLI::App& command =
       *sim.add_subcommand("exec", "Run an RV64IM program, with lutmm_1k at bit level");
   command.footer("Example:\n  lutra sim exec examples/csram/gemv.s");
-  command.add_option("program", options->program, "A static ELF file, or assembly")->required();
+  command.add_option("program", options->program, "A static ELF file, or assembly")
+      ->type_name(kInputFile)
+      ->required();
   options->sim.add_array_options(command);
   command
       .add_option("--max-cycles", options->exec.max_cycles, "Call the program endless after this")
@@ -122,7 +127,9 @@ void add_disassemble_command(CLI::App& sim) {
   const auto options = std::make_shared<Options>();
   CLI::App& command = *sim.add_subcommand("disassemble", "List a program's words and instructions");
   command.footer("Example:\n  lutra sim disassemble examples/csram/gemv.s");
-  command.add_option("program", options->program, "A static ELF file, or assembly")->required();
+  command.add_option("program", options->program, "A static ELF file, or assembly")
+      ->type_name(kInputFile)
+      ->required();
   add_json_flag(command, options->json);
   command.callback([options] {
     print_document(csram::disassembly(csram::load_executable(options->program)), options->json);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output_check.h"
 #include "base/stopwatch.h"
 #include "circuit/text_lines.h"
 #include "cli/sim.h"
@@ -44,7 +45,9 @@ void run_sweep(const SweepOptions& options) {
     axes.push_back(csram::parse_axis(key, values));
   }
   const csram::Shard shard = csram::parse_shard(options.shard);
-  const csram::Sweep sweep(options.sim.base_point(), std::move(axes), options.prefill);
+  const csram::DesignPoint base = options.sim.base_point();
+  check_outputs({options.csv, options.html}, base.workload.files);
+  const csram::Sweep sweep(base, std::move(axes), options.prefill);
   const Table results = options.merge.empty()
                             ? sweep.run(shard, thread_pool(options.threads), stderr_progress())
                             : sweep.merge(options.merge);
@@ -78,14 +81,17 @@ void add_sim_sweep_command(CLI::App& sim) {
       "      -o sweep.csv --html sweep.html");
   options->sim.add_model_options(command);
   command.get_option("model")->required();
-  command.add_option("-o,--output,--csv", options->csv, "The CSV file (default: stdout)");
-  auto* const html = command.add_option("--html", options->html, "Write a report with plots");
+  command.add_option("-o,--output,--csv", options->csv, "The CSV file (default: stdout)")
+      ->type_name(kOutputFile);
+  auto* const html = command.add_option("--html", options->html, "Write a report with plots")
+                         ->type_name(kOutputFile);
   command.add_flag("--prefill", options->prefill, "Simulate each point's prefill too");
   auto* const shard =
       command.add_option("--shard", options->shard, "Run part I of N, with I from 1")
           ->type_name("I/N");
   shard->excludes(html);
   command.add_option("--merge", options->merge, "Join the CSV files of this same sweep's shards")
+      ->type_name(kInputFile)
       ->excludes(shard);
   add_threads_option(command, options->threads);
   command.callback([options] { run_sweep(*options); });

@@ -22,9 +22,12 @@ const std::map<std::string, Transformer> kNamedModels{
 };
 
 Workload onnx_workload(const fs::path& path) {
-  Workload workload{path.filename(), false};
+  const Graph graph = read_onnx(path);
+  Workload workload{.name = path.filename(),
+                    .is_llm = false,
+                    .files = {graph.data_files.begin(), graph.data_files.end()}};
   bool after_lookup = false;
-  for (const NodeProduct& product : list_products(read_onnx(path))) {
+  for (const NodeProduct& product : list_products(graph)) {
     if (std::min({product.rows, product.depth, product.columns, product.groups}) < 1) continue;
     const bool looks_up = product.kind == ProductKind::kEmbedding;
     workload.operations.push_back(
@@ -46,6 +49,14 @@ Workload onnx_workload(const fs::path& path) {
     throw InputError(path, "it has no matrix product, convolution or embedding to simulate");
   }
   return workload;
+}
+
+Workload file_workload(const fs::path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".onnx") return onnx_workload(path);
+  if (extension == ".json") return transformer_workload(path, read_hugging_face_config(path));
+  if (extension == ".gguf" || extension.empty()) return gguf_workload(llm::ModelFile(path));
+  throw InputError(path, "a model is a .gguf file, an .onnx file or a config.json");
 }
 
 }  // namespace
@@ -77,11 +88,9 @@ Workload load_workload(const std::string& name_or_path) {
     throw InputError(
         path, "no such file; the named models are llama2-7b, llama2-13b and tinymistral-248m");
   }
-  const std::string extension = extension_of(path);
-  if (extension == ".onnx") return onnx_workload(path);
-  if (extension == ".json") return transformer_workload(path, read_hugging_face_config(path));
-  if (extension == ".gguf" || extension.empty()) return gguf_workload(llm::ModelFile(path));
-  throw InputError(path, "a model is a .gguf file, an .onnx file or a config.json");
+  Workload workload = file_workload(path);
+  workload.files.push_back(path);
+  return workload;
 }
 
 }  // namespace lutra::csram

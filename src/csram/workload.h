@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,6 +48,7 @@ struct Workload {
   std::vector<Operation> operations;
   /// Groups and scales are the file's or, at another width, those of `llm quantize`.
   bool gguf_groups = false;
+  std::vector<std::filesystem::path> files;  ///< That it was read from.
 
   /// Widths are from 2 to 8.
   void set_bits(Operation& operation, int bits) const;

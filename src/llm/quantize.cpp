@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/output_check.h"
 #include "llm/row_quantizer.h"
 #include "llm/stored_codes.h"
 
@@ -59,9 +60,7 @@ CodeMatrix quantize_matrix(const ModelFile& file, MatrixId id, int bits,
 
 QuantizeResult quantize_model(const ModelFile& file, const WidthPlan& plan,
                               const std::filesystem::path& output, const QuantizeParams& params) {
-  if (std::error_code absent; std::filesystem::equivalent(file.path(), output, absent)) {
-    throw InputError(output, "it is the input, whose weights would be lost: name another file");
-  }
+  check_outputs({output}, {file.path()});
   GgufContext metadata(gguf_init_empty(), gguf_free);
   gguf_set_kv(metadata.get(), file.gguf().metadata());
   gguf_remove_key(metadata.get(), "general.file_type");

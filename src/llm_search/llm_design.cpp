@@ -2,6 +2,7 @@
 
 #include "llm_search/llm_evaluator.h"
 #include "llm_search/operand_samples.h"
+#include "search/checksum.h"
 #include "search/design_record.h"
 #include "search/noise_model.h"
 

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <stdexcept>
 #include <system_error>
@@ -35,7 +37,8 @@ ToolRun run_yosys_tool(std::string_view program, const std::vector<std::string>&
   for (const auto& [name, text] : inputs) {
     // Not write_file, whose wait for the disk would cost more than a small synthesis.
     if (!(std::ofstream(folder.path() / name) << text << std::flush)) {
-      throw std::runtime_error(fmt::format("cannot write in {}", folder.path().string()));
+      throw std::runtime_error(
+          fmt::format("cannot write in {}: {}", folder.path().string(), std::strerror(errno)));
     }
   }
   std::vector<std::string> command{find_tool(program)};

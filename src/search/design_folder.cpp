@@ -1,58 +1,47 @@
 #include "search/design_folder.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <openssl/evp.h>
-#include <openssl/sha.h>
 #include <sys/file.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <fstream>
 
 #include "base/error.h"
-#include "base/files.h"
 
 namespace lutra {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kDesignFile = "design.json";
 constexpr std::string_view kJobFile = "job.json";
 constexpr std::string_view kFinishedMark = "finished";
 constexpr std::string_view kLockFile = ".lock";
+/// Where the replaced design's record waits while its files go.
+constexpr std::string_view kReplacedFile = "replaced.json";
 
-/// What an earlier design listed. Only plain names count, so nothing outside is ever removed.
-std::vector<fs::path> listed_files(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::ifstream stream(folder / kDesignFile);
-  const Json design = Json::parse(stream, nullptr, false);
-  if (!design.contains("files")) return files;
-  for (const Json& entry : design["files"]) {
-    const fs::path name = entry.is_string() ? entry.get<std::string>() : "";
-    if (!name.empty() && name == name.filename() && name != "." && name != "..") {
-      files.push_back(folder / name);
-    }
+/// A folder's entries, but for hidden ones, by name. None if it is not a folder.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  if (!fs::is_directory(folder)) return entries;
+  for (const fs::path& entry : fs::directory_iterator(folder)) {
+    if (!entry.filename().string().starts_with('.')) entries.push_back(entry);
   }
-  return files;
+  std::ranges::sort(entries);
+  return entries;
 }
 
-class Sha256 {
- public:
-  Sha256() { EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr); }
-
-  void add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
-  std::string finish() {
-    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-    EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr);
-    return fmt::format("{:02x}", fmt::join(digest, ""));
-  }
-
- private:
-  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
-};
+/// The entries of `folder` that a design's record lists. None if it is missing or damaged.
+std::vector<fs::path> listed_files(const fs::path& folder, const fs::path& record) try {
+  const Json design = read_json(record);
+  if (!design.contains("files")) return {};
+  std::vector<fs::path> files = entries_of(folder);
+  std::erase_if(files, [&](const fs::path& file) {
+    return std::ranges::count(design["files"], Json(file.filename().string())) == 0;
+  });
+  return files;
+} catch (const InputError&) {
+  return {};
+}
 
 }  // namespace
 
@@ -69,19 +58,18 @@ DesignFolder::DesignFolder(fs::path path, const Json& job, const std::vector<fs:
                                           input.string()));
     }
   }
-  const bool finished = fs::exists(path_ / kDesignFile);
-  const bool started = fs::exists(checkpoints() / kJobFile);
   const auto refuse_unless_forced = [&](std::string_view cause) {
     if (!force) throw InputError(path_, fmt::format("{}; use --force, or another folder", cause));
   };
-  if (finished) refuse_unless_forced("holds a finished design");
-  if (!started && fs::exists(checkpoints())) {
-    throw InputError(checkpoints(), "is not Lutra's; move it, or choose another folder");
-  }
-  if (!started && std::ranges::any_of(fs::directory_iterator(path_), [](const fs::path& file) {
-        return !file.filename().string().starts_with('.');
-      })) {
-    refuse_unless_forced("holds other files");
+  const fs::path job_file = checkpoints() / kJobFile;
+  if (!fs::exists(job_file)) {
+    if (fs::is_regular_file(checkpoints()) || !entries_of(checkpoints()).empty()) {
+      throw InputError(checkpoints(), "is not Lutra's; move it, or choose another folder");
+    }
+    std::vector<fs::path> others = entries_of(path_);
+    std::erase(others, checkpoints());
+    if (!others.empty() && !fs::exists(path_ / kDesignFile))
+      refuse_unless_forced("holds other files");
   }
   lock_.reset(std::fopen((path_ / kLockFile).c_str(), "we"));
   if (!lock_) throw InputError(path_, fmt::format("cannot write: {}", std::strerror(errno)));
@@ -89,67 +77,57 @@ DesignFolder::DesignFolder(fs::path path, const Json& job, const std::vector<fs:
     throw InputError(path_, "another run is writing to it");
   }
 
-  if (started && !fs::exists(checkpoints() / kFinishedMark)) {
-    const Json changes = Json::diff(read_json(checkpoints() / kJobFile), job);
+  if (fs::exists(staging() / kDesignFile)) move_into_place();
+  if (fs::exists(path_ / kDesignFile)) refuse_unless_forced("holds a finished design");
+  const std::vector<fs::path> saved = entries_of(checkpoints());
+  if (fs::exists(job_file) && !fs::exists(checkpoints() / kFinishedMark)) {
+    const Json changes = Json::diff(read_json(job_file), Json::parse(json_text(job)));
     resumed_ = changes.empty();
     // A run that saved nothing has nothing to lose.
-    if (!resumed_ &&
-        std::ranges::any_of(fs::directory_iterator(checkpoints()),
-                            [](const fs::path& file) { return file.extension() == ".pt"; })) {
+    if (!resumed_ && std::ranges::count(saved, ".pt", &fs::path::extension) > 0) {
       refuse_unless_forced(fmt::format("holds an unfinished run with a different {}",
                                        changes[0]["path"].get<std::string>().substr(1)));
     }
   }
   if (!resumed_) {
-    // Built aside and renamed, so that a checkpoint folder always has its job file.
-    const fs::path fresh = path_ / ".checkpoint";
-    const fs::path stale = path_ / ".stale";
-    fs::create_directories(fresh);
-    write_json(fresh / kJobFile, job);
-    fs::remove_all(stale);
-    if (started) fs::rename(checkpoints(), stale);
-    fs::rename(fresh, checkpoints());
-    fs::remove_all(stale);
+    // The job file changes last, so that checkpoints never lie beside another job's.
+    for (const fs::path& file : saved) {
+      if (file != job_file) fs::remove_all(file);
+    }
+    fs::create_directories(checkpoints());
+    write_json(job_file, job);
   }
   fs::remove_all(staging());
   fs::create_directories(staging());
 }
 
 void DesignFolder::publish(Json design) const {
-  std::vector<std::string> names;
-  for (const fs::path& file : fs::directory_iterator(staging())) {
-    if (file.filename() != kDesignFile) names.push_back(file.filename());
-  }
-  std::ranges::sort(names);
-  design["files"] = names;
+  design["files"] = Json::array();
+  for (const fs::path& file : entries_of(staging()))
+    design["files"].push_back(file.filename().string());
   write_json(staging() / kDesignFile, design);
-
-  const std::vector<fs::path> earlier = listed_files(path_);
-  fs::remove(path_ / kDesignFile);
-  for (const fs::path& file : earlier) fs::remove_all(file);
-  names.emplace_back(kDesignFile);
-  for (const std::string& name : names) {
-    if (fs::is_directory(staging() / name)) fs::remove_all(path_ / name);
-    fs::rename(staging() / name, path_ / name);
-  }
-  write_file(checkpoints() / kFinishedMark, "");
-  fs::remove(staging());
+  move_into_place();
 }
 
-Json read_json(const fs::path& file) {
-  try {
-    return Json::parse(read_file(file, 256 * kMebibyte));
-  } catch (const Json::exception& error) {
-    throw InputError(file, fmt::format("damaged: {}", error.what()));
+void DesignFolder::move_into_place() const {
+  const fs::path replaced = checkpoints() / kReplacedFile;
+  if (fs::exists(path_ / kDesignFile)) fs::rename(path_ / kDesignFile, replaced);
+  for (const fs::path& file : listed_files(path_, replaced)) {
+    if (file != checkpoints()) fs::remove_all(file);
   }
-}
-
-void write_json(const fs::path& file, const Json& value) {
-  write_file(file, value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  fs::remove(replaced);
+  for (const fs::path& file : entries_of(staging())) {
+    if (file.filename() == kDesignFile) continue;
+    if (fs::is_directory(file)) fs::remove_all(path_ / file.filename());
+    fs::rename(file, path_ / file.filename());
+  }
+  fs::rename(staging() / kDesignFile, path_ / kDesignFile);
+  fs::rename(staging(), checkpoints() / kFinishedMark);
 }
 
 Json read_design(const fs::path& folder) {
   const fs::path file = folder / kDesignFile;
+  if (!fs::is_directory(folder)) throw InputError(folder, "is not a design folder");
   if (!fs::exists(file)) {
     throw InputError(folder, "has no design.json; if a run was interrupted, repeat its command");
   }
@@ -161,29 +139,10 @@ Json read_design(const fs::path& folder) {
   return design;
 }
 
-std::string checksum(const fs::path& file) {
-  Sha256 digest;
-  if (!fs::is_directory(file)) {
-    read_chunks(file, SIZE_MAX, [&](std::string_view chunk) { digest.add(chunk); });
-    return digest.finish();
-  }
-  std::vector<std::string> lines;
-  for (const fs::directory_entry& entry :
-       fs::recursive_directory_iterator(file, fs::directory_options::follow_directory_symlink)) {
-    const std::string name = "/" + entry.path().lexically_relative(file).string();
-    if (entry.is_regular_file() && name.find("/.") == std::string::npos) {
-      lines.push_back(fmt::format("{} {}\n", name, entry.file_size()));
-    }
-  }
-  std::ranges::sort(lines);
-  for (const std::string& line : lines) digest.add(line);
-  return digest.finish();
-}
-
-std::string sha256(std::string_view bytes) {
-  Sha256 digest;
-  digest.add(bytes);
-  return digest.finish();
+std::vector<fs::path> design_files(const fs::path& folder) {
+  std::vector<fs::path> files = listed_files(folder, folder / kDesignFile);
+  files.push_back(folder / kDesignFile);
+  return files;
 }
 
 }  // namespace lutra

@@ -1,18 +1,17 @@
 #pragma once
 
-#include <cstdio>
 #include <filesystem>
-#include <memory>
-#include <nlohmann/json.hpp>
 #include <vector>
 
-namespace lutra {
+#include "base/files.h"
+#include "search/json_file.h"
 
-using Json = nlohmann::ordered_json;
+namespace lutra {
 
 /// The version of design.json and of everything that it lists.
 inline constexpr int kDesignFormat = 1;
 
+inline constexpr const char* kDesignFile = "design.json";
 /// Holds a language model's weight codes, in place of model.onnx and layers.json.
 inline constexpr const char* kLlmCodesFile = "model.gguf";
 
@@ -21,7 +20,8 @@ inline bool is_llm_design(const Json& design) {
 }
 
 /// The output folder of a running job. Results are written to staging() and appear on publish(),
-/// design.json last, so a folder with a design.json is whole.
+/// design.json last, so a folder with a design.json is whole. The next job to open the folder
+/// completes a publish() that was cut short.
 class DesignFolder {
  public:
   /// `job` identifies the work: checkpoints are resumed only by an equal one. Throws InputError if
@@ -39,22 +39,19 @@ class DesignFolder {
   void publish(Json design) const;
 
  private:
+  /// Needs no free space, and can be repeated from any point.
+  void move_into_place() const;
+
   std::filesystem::path path_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
+  OpenFile lock_{nullptr, std::fclose};
   bool resumed_ = false;
 };
-
-/// Throws InputError if the file is not JSON.
-Json read_json(const std::filesystem::path& file);
-void write_json(const std::filesystem::path& file, const Json& value);
 
 /// A finished folder's design.json. Throws InputError if there is none, or it is from a later
 /// release.
 Json read_design(const std::filesystem::path& folder);
 
-/// The SHA-256 of some bytes, or of a file's contents, in hexadecimal. A folder's is that of its
-/// files' names and sizes.
-std::string sha256(std::string_view bytes);
-std::string checksum(const std::filesystem::path& file);
+/// The files and folders that make up a finished design. A user's own may lie beside them.
+std::vector<std::filesystem::path> design_files(const std::filesystem::path& folder);
 
 }  // namespace lutra

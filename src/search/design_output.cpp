@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "search/checksum.h"
 #include "search/design_record.h"
 #include "search/design_report.h"
 
@@ -48,7 +48,7 @@ Json read_comparisons(const std::vector<fs::path>& folders) {
     try {
       compared.push_back(summary(read_design(folder).at("results"), folder));
     } catch (const Json::exception& error) {
-      throw InputError(folder / "design.json", fmt::format("damaged: {}", error.what()));
+      throw InputError(folder / kDesignFile, fmt::format("damaged: {}", error.what()));
     }
   }
   return compared;
@@ -75,7 +75,7 @@ Json publish_design(const DesignFolder& folder, const SearchResult& found,
     const bool is_rival = found.best[rank].method == kRivalMethod;
     const fs::path place = fs::path("alternatives") / (is_rival ? "exact" : std::to_string(rank));
     const Json other = record(place, found.best[rank]);
-    write_json(folder.staging() / place / "design.json", other);
+    write_json(folder.staging() / place / kDesignFile, other);
     design["alternatives"].push_back(summary(other["results"], place));
     if (is_rival) results["rival"] = design["alternatives"].back();
   }

@@ -9,6 +9,7 @@
 #include "power/multiplier_file.h"
 #include "power/unit_power.h"
 #include "search/accuracy.h"
+#include "search/checksum.h"
 
 namespace lutra {
 namespace {
@@ -89,7 +90,7 @@ Json content_checksums(const fs::path& folder, const Json& design, const Assignm
         sha256(Json(circuit.multiplier.table().products).dump());
     arithmetic.push_back({circuit.operands().is_signed, circuit.shared_term});
   }
-  sums["design.json"] = sha256(arithmetic.dump());
+  sums[kDesignFile] = sha256(arithmetic.dump());
   return sums;
 }
 
@@ -168,7 +169,7 @@ Assignment read_circuits(const fs::path& folder, const Json& design) try {
   }
   return assignment;
 } catch (const Json::exception& error) {
-  throw InputError(folder / "design.json", fmt::format("damaged: {}", error.what()));
+  throw InputError(folder / kDesignFile, fmt::format("damaged: {}", error.what()));
 }
 
 }  // namespace lutra

@@ -5,13 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "base/files.h"
 #include "report/heat_map.h"
 #include "report/html.h"
 #include "report/plot.h"
-#include "report/table.h"
 #include "search/dot_diagram.h"
 
 namespace lutra {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "report/table.h"
 #include "search/arithmetic.h"
-#include "search/design_folder.h"
+#include "search/json_file.h"
 
 namespace lutra {
 
@@ -10,6 +11,6 @@ void write_report(const std::filesystem::path& folder, const Json& design,
                   const Assignment& assignment);
 
 /// The headline results, a row for each: its name, then its value.
-std::vector<std::vector<std::string>> result_rows(const Json& results);
+Table result_rows(const Json& results);
 
 }  // namespace lutra

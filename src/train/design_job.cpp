@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "search/checksum.h"
 #include "train/design_run.h"
 #include "train/device.h"
 #include "train/diagnosis.h"

@@ -13,18 +13,6 @@ namespace {
 
 constexpr std::int64_t kFewestTestExamples = 20;
 
-/// Options that a run did not use stay out, as they were before they existed, so that it can resume
-/// an earlier release's checkpoints.
-Json all_settings(const DesignJob& job) {
-  Json settings = job.settings;
-  settings.update(data_settings(job.inputs));
-  const LayerChoice& layers = job.inputs.layers;
-  if (!layers.include.empty()) settings["include"] = layers.include;
-  if (!layers.exclude.empty()) settings["exclude"] = layers.exclude;
-  if (layers.attention) settings["attention"] = true;
-  return settings;
-}
-
 void check_same_job(const Team& team, const Json& identity) {
   const Json changes = Json::diff(Json::parse(team.leaders_list(identity.dump())), identity);
   if (changes.empty()) return;
@@ -62,7 +50,9 @@ Json design_for(const DesignJob& job, const ModelTask& task, const DesignSources
   std::vector<std::filesystem::path> inputs = sources.files;
   inputs.insert(inputs.end(), job.multiplier_files.begin(), job.multiplier_files.end());
   inputs.insert(inputs.end(), job.power.liberty.begin(), job.power.liberty.end());
-  Json header = design_header(job.command, all_settings(job), job.inputs.seed, inputs);
+  Json settings = job.settings;
+  settings.update(data_settings(job.inputs));
+  Json header = design_header(job.command, settings, job.inputs.seed, inputs);
   const Json identity = job_identity(header);
   header.update(sources.header);
   if (job.team.size > 1) check_same_job(job.team, identity);

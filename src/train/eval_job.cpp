@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/npy.h"
+#include "base/output_check.h"
 #include "base/stopwatch.h"
 #include "kernels/table_conv.h"
+#include "search/checksum.h"
 #include "search/design_record.h"
 #include "train/calibration.h"
 #include "train/device.h"
@@ -49,12 +51,20 @@ Json evaluate_integers(const EvalJob& job, const ModelTask& task, const IntegerM
   return result;
 }
 
+/// The command line does not name the files of a model's external data.
+Graph read_model(const fs::path& file, const EvalJob& job) {
+  Graph graph = read_onnx(file);
+  check_outputs({job.logits}, {graph.data_files.begin(), graph.data_files.end()});
+  return graph;
+}
+
 std::optional<LoadedTask> load_reference(const fs::path& file, const ModelTask& task,
-                                         ModelInputs inputs) {
+                                         const EvalJob& job, ModelInputs inputs) {
   if (file.empty()) return {};
+  check_outputs({job.logits}, {file});
   inputs.layers = {};
   inputs.tell = ModelInputs().tell;
-  LoadedTask reference(read_onnx(file), inputs, Use::kScoring);
+  LoadedTask reference(read_model(file, job), inputs, Use::kScoring);
   if (reference.model->sizes().outputs != task.model->sizes().outputs) {
     throw InputError(file, "has another number of outputs than the model");
   }
@@ -91,6 +101,7 @@ Json evaluate_design(const EvalJob& job) try {
                      "--exclude and --attention");
   }
   const Json design = read_design(folder);
+  check_outputs({job.logits}, design_files(folder));
   const Assignment assignment = read_circuits(folder, design);
   ModelInputs inputs = job.inputs;
   restore_data_settings(design.at("settings"), inputs);
@@ -99,15 +110,15 @@ Json evaluate_design(const EvalJob& job) try {
                         {.attention = stored.has_attention(), .placeholder_weights = true},
                         divided_by(design, stored.graph(), inputs));
   const bool needs_float = job.reference.empty() && !task.test_data->set().labels;
-  const std::optional<LoadedTask> reference =
-      load_reference(needs_float ? original_model(folder, design) : job.reference, task, inputs);
+  const std::optional<LoadedTask> reference = load_reference(
+      needs_float ? original_model(folder, design) : job.reference, task, job, inputs);
   Json result = evaluate_integers(job, task, stored.on(task.model, assignment),
                                   reference ? &*reference : nullptr);
   result["arithmetic"] =
       fmt::format("the design's multipliers, {} rescale", job.integer ? "fixed-point" : "float");
   return result;
 } catch (const Json::exception& error) {
-  throw InputError(job.inputs.model / "design.json", fmt::format("damaged: {}", error.what()));
+  throw InputError(job.inputs.model / kDesignFile, fmt::format("damaged: {}", error.what()));
 }
 
 Json evaluate_quantised(const EvalJob& job, const Multiplier& multiplier, const LoadedTask& task,
@@ -136,9 +147,9 @@ Json run_eval(const EvalJob& job) {
   if (job.integer && !job.multiplier) {
     throw InputError("--integer needs a design folder, --bits or --multiplier");
   }
-  const LoadedTask task(read_onnx(job.inputs.model), job.inputs,
+  const LoadedTask task(read_model(job.inputs.model, job), job.inputs,
                         job.multiplier ? Use::kCalibration : Use::kScoring);
-  const std::optional<LoadedTask> other = load_reference(job.reference, task, job.inputs);
+  const std::optional<LoadedTask> other = load_reference(job.reference, task, job, job.inputs);
   const ModelTask* reference = task.test_data->set().labels ? nullptr : &task;
   if (other) reference = &*other;
   Json result = job.multiplier ? evaluate_quantised(job, *job.multiplier, task, reference)

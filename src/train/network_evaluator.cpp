@@ -6,6 +6,7 @@
 
 #include "data/dataset.h"
 #include "search/accuracy.h"
+#include "search/checksum.h"
 #include "train/calibration.h"
 #include "train/distillation.h"
 #include "train/model_file.h"
@@ -24,10 +25,6 @@ std::filesystem::path checkpoint_for(std::filesystem::path file, const Assignmen
     for (const std::int32_t product : circuit.corrected_table().products)
       text += std::to_string(product);
   }
-  // Release 0.1 named them by std::hash, which another standard library would not repeat.
-  auto earlier = file;
-  earlier.replace_extension(fmt::format("{}.pt", std::hash<std::string>()(text) % 1000000));
-  if (std::filesystem::exists(earlier)) return earlier;
   return file.replace_extension(sha256(text).substr(0, 12) + ".pt");
 }
 

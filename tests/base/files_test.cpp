@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "base/output_check.h"
 #include "support/support.h"
 
 namespace lutra::test {
@@ -29,6 +30,43 @@ TEST(Files, MissingFilesAndFoldersAreNamed) {
   EXPECT_THAT([&] { read_file(folder.path() / "gone", 1); }, refuses("gone", "No such file"));
   EXPECT_THAT([&] { read_file(folder.path(), 1); }, refuses("Is a directory"));
   EXPECT_THAT([&] { write_file(folder.path() / "gone/a", ""); }, refuses("gone/a", "cannot write"));
+}
+
+TEST(Files, AnUnfinishedFileLeavesTheOldOneAndNothingElse) {
+  const ScratchFolder folder;
+  const auto path = folder.write("a", "old");
+  const auto entries = [&] {
+    return std::distance(std::filesystem::directory_iterator(folder.path()), {});
+  };
+  const auto before = entries();
+  NewFile(path).append("new", 3);
+  EXPECT_EQ(read_file(path, 9), "old");
+  EXPECT_EQ(entries(), before);
+}
+
+TEST(Files, AReplacedFileKeepsItsLinkAndPermissions) {
+  namespace fs = std::filesystem;
+  const ScratchFolder folder;
+  const auto target = folder.write(std::string(255, 'a'), "old");
+  fs::permissions(target, fs::perms::owner_read | fs::perms::owner_write);
+  fs::create_symlink(target, folder.path() / "link");
+  write_file(folder.path() / "link", "new");
+  EXPECT_EQ(read_file(target, 9), "new");
+  EXPECT_EQ(fs::status(target).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST(Files, AnOutputIsNoInputUnderAnyName) {
+  const ScratchFolder folder;
+  const auto input = folder.write("in", "x");
+  const auto link = folder.path() / "link";
+  const auto fresh = folder.path() / "fresh";
+  create_symlink(input, link);
+  EXPECT_THAT([&] { check_outputs({link}, {input}); }, refuses("link", "is an input"));
+  EXPECT_THAT([&] { check_outputs({input}, {folder.path()}); }, refuses("part of the input"));
+  EXPECT_THAT(([&] { check_outputs({fresh, folder.path() / "./fresh"}, {}); }),
+              refuses("two outputs"));
+  check_outputs({fresh, ""}, {input, folder.path()});
+  EXPECT_FALSE(exists(fresh));
 }
 
 TEST(Files, ExtensionIgnoresCaseAndGzip) {

@@ -156,7 +156,7 @@ def test_quantize_follows_a_plan_and_loses_nothing(lutra, model, tmp_path):
 
     before = out.read_bytes()
     lutra.json("llm", "quantize", model, out, "--plan", plan, "--threads", 1)
-    lutra.refuses("llm", "quantize", out, out, "--bits", 2, saying=["is the input"])
+    lutra.refuses("llm", "quantize", out, out, "--bits", 2, saying=["is an input"])
     broken = write_llm(tmp_path / "nan.gguf", edit=lambda t: t["output.weight"].fill(np.nan))
     lutra.refuses(
         "llm", "quantize", broken, out, "--bits", 4, "--no-calibration", saying=["output.weight"]

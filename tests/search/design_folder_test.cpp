@@ -1,6 +1,7 @@
 #include "search/design_folder.h"
 
 #include "base/files.h"
+#include "search/checksum.h"
 #include "support/support.h"
 
 namespace lutra::test {
@@ -39,6 +40,23 @@ TEST_F(Folder, AFinishedDesignStaysUntilItsReplacementIsReady) {
   EXPECT_EQ(read_design(out)["files"], Json({"new.v"}));
   EXPECT_FALSE(exists(out / "old.v"));
   EXPECT_TRUE(exists(out / "notes.txt"));
+}
+
+TEST_F(Folder, TheNextJobCompletesAReplacementThatWasCutShort) {
+  finish(1, "old.v");
+  // A folder in a staged file's way stops the move half done.
+  create_directories(out / "z.v/inner");
+  {
+    const DesignFolder folder = open(2, true);
+    write_file(folder.staging() / "a.v", "x");
+    write_file(folder.staging() / "z.v", "x");
+    EXPECT_THROW(folder.publish({{"format", kDesignFormat}}), std::filesystem::filesystem_error);
+  }
+  EXPECT_THAT([&] { read_design(out); }, refuses("no design.json"));
+  remove_all(out / "z.v");
+  EXPECT_THAT([&] { open(2); }, refuses("finished design"));
+  EXPECT_THAT(design_files(out), testing::ElementsAre(out / "a.v", out / "z.v", out / kDesignFile));
+  EXPECT_FALSE(exists(out / "old.v"));
 }
 
 TEST_F(Folder, ProtectsForeignFilesInputsAndRunningJobs) {
