@@ -80,7 +80,8 @@ void add_bench_command(CLI::App& app) {
   inputs.model = LUTRA_EXAMPLES "/fashion-cnn.onnx";
   inputs.data = LUTRA_EXAMPLES "/fashion-mnist";
   CLI::App& command = *app.add_subcommand("bench", "Time the fast paths beside their baselines");
-  command.footer("Example: lutra bench resnet20.onnx --data cifar10 --multiplier mul8u_GJM.blif");
+  command.footer(
+      "Example:\n  lutra bench resnet20.onnx --data cifar10 --multiplier mul8u_GJM.blif");
   command
       .add_option("model", inputs.model,
                   "An ONNX or GGUF model (default: the example, with its data)")

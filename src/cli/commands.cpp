@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "cli/program.h"
 
 namespace lutra::cli {
@@ -17,6 +18,16 @@ void add_threads_option(CLI::App& command, int& threads) {
 
 void add_seed_option(CLI::App& command, std::uint64_t& seed) {
   command.add_option("--seed", seed, "Seed for every random choice")->capture_default_str();
+}
+
+void require_subcommand(CLI::App& command) {
+  // With a minimum of one, a misspelt command would be reported as a missing one.
+  command.require_subcommand(0, 1);
+  command.callback([&command] {
+    if (!command.get_subcommands().empty()) return;
+    const std::string above = command.get_parent() == nullptr ? "" : "lutra";
+    throw InputError("a command is missing\n\n" + CLI::detail::trim_copy(command.help(above)));
+  });
 }
 
 void print_json(const Json& object) {

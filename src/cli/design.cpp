@@ -222,7 +222,8 @@ void add_design_command(CLI::App& app) {
   DesignJob& job = options->job;
   CLI::App& command = *app.add_subcommand("design", "Find the cheapest multiplier for a model");
   command.footer(
-      "Example: lutra design examples/fashion-cnn.onnx --data examples/fashion-mnist --max-drop 1 "
+      "Example:\n  lutra design examples/fashion-cnn.onnx --data examples/fashion-mnist --max-drop "
+      "1 "
       "-o out");
   add_job_options(command, options);
   add_choice_option(command, "--method", job.method,
@@ -237,7 +238,7 @@ void add_design_command(CLI::App& app) {
       command
           .add_option(
               "--max-drop", job.search.budget.max_drop,
-              "Points of top-1 or R² to spare; for GGUF, percent of perplexity (default: 3)")
+              "Points of top-1 or R² to spare (default: 0.5); for GGUF, percent of perplexity (3)")
           ->check(finite_from(0))
           ->capture_default_str();
   command
@@ -272,7 +273,7 @@ void add_retrain_command(CLI::App& app) {
   options->job.method = Method::kRetrain;
   CLI::App& command = *app.add_subcommand("retrain", "Retrain a model for a given multiplier");
   command.footer(
-      "Example: lutra retrain examples/fashion-cnn.onnx --data examples/fashion-mnist "
+      "Example:\n  lutra retrain examples/fashion-cnn.onnx --data examples/fashion-mnist "
       "--multiplier mul.v -o out");
   add_job_options(command, options);
   command.add_option("--multiplier", options->job.multiplier_files, "A circuit or a table")

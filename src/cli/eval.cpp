@@ -44,6 +44,7 @@ void evaluate(EvalOptions& options) {
     evaluate_llm(options);
     return;
   }
+  refuse_llm(options.job.inputs.model, "`lutra llm perplexity`");
   if (!options.multiplier.empty()) {
     options.job.multiplier = load_for_network(options.multiplier, options.load, options.operands);
   } else if (options.operands) {
@@ -83,7 +84,7 @@ void add_eval_command(CLI::App& app) {
   const auto options = std::make_shared<EvalOptions>();
   CLI::App& command = *app.add_subcommand("eval", "Score a model or a design on test data");
   command.footer(
-      "Example: lutra eval examples/fashion-cnn.onnx --data examples/fashion-mnist --bits 4x5");
+      "Example:\n  lutra eval examples/fashion-cnn.onnx --data examples/fashion-mnist --bits 4x5");
   command.add_option("model", options->job.inputs.model, "An ONNX model or a design folder")
       ->type_name(kInputFile)
       ->required();

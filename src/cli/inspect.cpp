@@ -117,7 +117,7 @@ void add_inspect_command(CLI::App& app) {
   const auto options = std::make_shared<InspectOptions>();
   CLI::App& command =
       *app.add_subcommand("inspect", "List a model's layers, and which would be approximated");
-  command.footer("Example: lutra inspect examples/fashion-cnn.onnx --exclude Gemm");
+  command.footer("Example:\n  lutra inspect examples/fashion-cnn.onnx --exclude Gemm");
   command.add_option("model", options->model, "An ONNX model")->type_name(kInputFile)->required();
   command
       .add_option("--shape", options->shapes,
@@ -127,6 +127,7 @@ void add_inspect_command(CLI::App& app) {
   add_layer_options(command, options->layers);
   add_json_flag(command, options->json);
   command.callback([options] {
+    refuse_llm(options->model, "`lutra sim` and `lutra llm`");
     Graph graph = read_onnx(options->model);
     check_operators(graph);
     for (const std::string& shape : options->shapes) set_shape(graph, shape);

@@ -6,14 +6,10 @@
 namespace lutra::cli {
 
 void LlmOptions::add_to(CLI::App& command) {
-  static const std::map<std::string, Kernel> kKernels = {
-      {"auto", Kernel::kAuto}, {"lut", Kernel::kLut}, {"dot", Kernel::kDot}};
   command.add_option("model", model, "A GGUF file")->type_name(kInputFile)->required();
-  command
-      .add_option_function<std::string>(
-          "--kernel", [this](const std::string& name) { kernel = kKernels.at(name); },
-          "Tables, multiply-add, or the faster (default); the results are the same")
-      ->check(CLI::IsMember(kKernels));
+  add_choice_option(command, "--kernel", kernel,
+                    {{"auto", Kernel::kAuto}, {"lut", Kernel::kLut}, {"dot", Kernel::kDot}},
+                    "Tables, multiply-add, or the faster; the results are the same");
   command.add_option("--kv-bits", kv_bits, "Width of the KV cache")
       ->check(CLI::IsMember({8, 16}))
       ->capture_default_str();
@@ -35,8 +31,8 @@ llm::Model load_llm(const llm::ModelFile& file, const Parallel& parallel) {
 
 void add_llm_command(CLI::App& app) {
   CLI::App& llm = *app.add_subcommand("llm", "Run, score and quantise GGUF language models");
-  llm.footer("Example: lutra llm run model.gguf -p \"Once upon a time\"");
-  llm.require_subcommand(1);
+  llm.footer("Example:\n  lutra llm run examples/llm/stories.gguf -p \"Once upon a time\"");
+  require_subcommand(llm);
   add_llm_run_command(llm);
   add_llm_perplexity_command(llm);
   add_llm_quantize_command(llm);

@@ -44,7 +44,7 @@ void time_llm(const LlmBenchOptions& options) {
 void add_llm_bench_command(CLI::App& llm) {
   const auto options = std::make_shared<LlmBenchOptions>();
   CLI::App& command = *llm.add_subcommand("bench", "Time a model's prefill and decoding");
-  command.footer("Example: lutra llm bench model.gguf --batch 8 --kernel lut");
+  command.footer("Example:\n  lutra llm bench model.gguf --batch 8 --kernel lut");
   options->add_to(command);
   const auto add_count = [&](const char* name, int& count, int least, int most, const char* help) {
     command.add_option(name, count, help)->check(CLI::Range(least, most))->capture_default_str();

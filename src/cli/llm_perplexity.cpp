@@ -56,7 +56,8 @@ void score_llm(const LlmPerplexityOptions& options) {
 void add_llm_perplexity_command(CLI::App& llm) {
   const auto options = std::make_shared<LlmPerplexityOptions>();
   CLI::App& command = *llm.add_subcommand("perplexity", "Score a text by llama.cpp's method");
-  command.footer("Example: lutra llm perplexity model.gguf -f wiki.test.raw --chunks 40");
+  command.footer(
+      "Example:\n  lutra llm perplexity examples/llm/stories.gguf -f examples/llm/stories.txt");
   options->add_to(command);
   command.add_option("-f,--file", options->text, "The text, in UTF-8")
       ->type_name(kInputFile)
@@ -65,12 +66,12 @@ void add_llm_perplexity_command(CLI::App& llm) {
       .add_option("--ctx", options->context, "Tokens in a chunk (default: 512, if the model can)")
       ->check(CLI::Range(4, kMaxLlmTokens));
   command.add_option("--chunks", options->chunks, "Score only the first chunks")
-      ->check(CLI::PositiveNumber);
+      ->check(finite_from(1));
   command
       .add_option("--multiplier", options->multiplier,
                   "Put every multiplication by a weight on this circuit, table or design folder")
       ->type_name(kInputFile);
-  add_load_options(command, options->load);
+  add_load_options(command, options->load, command.get_option("--multiplier"));
   command.callback([options] { score_llm(*options); });
 }
 

@@ -104,7 +104,7 @@ void add_llm_plan_command(CLI::App& llm) {
   CLI::App& command =
       *llm.add_subcommand("plan", "Choose each layer's width for the C-SRAM machine");
   command.footer(
-      "Example: lutra llm plan model-f16.gguf --data wiki.valid.raw --max-drop 3 -o plan.json");
+      "Example:\n  lutra llm plan model-f16.gguf --data wiki.valid.raw --max-drop 3 -o plan.json");
   command.add_option("model", options->sim.model, "A GGUF file, best at 16 bits")
       ->type_name(kInputFile)
       ->required();

@@ -46,17 +46,20 @@ void quantize_llm(LlmQuantizeOptions& options) {
 void add_llm_quantize_command(CLI::App& llm) {
   const auto options = std::make_shared<LlmQuantizeOptions>();
   CLI::App& command = *llm.add_subcommand("quantize", "Write a model at 2 to 8 bits");
-  command.footer("Example: lutra llm quantize model-f16.gguf model-3.gguf --bits 3");
+  command.footer(
+      "Example:\n  lutra llm quantize examples/llm/stories.gguf stories-3.gguf --bits 3");
   command.add_option("input", options->input, "A GGUF file, best at 16 bits")
       ->type_name(kInputFile)
       ->required();
   command.add_option("output", options->output, "The GGUF file to write")
       ->type_name(kOutputFile)
       ->required();
-  CLI::App& widths = *command.add_option_group("Widths");
-  widths.add_option("--bits", options->bits, "For every layer; the output matrix gets at least 6")
+  CLI::App& widths = *command.add_option_group("+Widths");
+  widths
+      .add_option("--bits", options->bits,
+                  "2 to 8, for every layer; the output matrix gets at least 6")
       ->check(CLI::Range(kMinCodeBits, kMaxCodeBits));
-  widths.add_option("--plan", options->plan, "A JSON file with a width for each layer")
+  widths.add_option("--plan", options->plan, "Instead: a JSON file with a width for each layer")
       ->type_name(kInputFile);
   widths.require_option(1);
   command.add_flag("!--no-calibration", options->params.calibrate,

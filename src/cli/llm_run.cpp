@@ -104,11 +104,13 @@ void add_llm_run_command(CLI::App& llm) {
   const auto options = std::make_shared<LlmRunOptions>();
   llm::GenerateParams& params = options->params;
   CLI::App& command = *llm.add_subcommand("run", "Continue a prompt, or a file of prompts at once");
-  command.footer("Example: lutra llm run model.gguf --chat -p \"Why is the sky blue?\" -n 200");
+  command.footer("Example:\n  lutra llm run model.gguf --chat -p \"Why is the sky blue?\" -n 200");
   options->add_to(command);
-  CLI::App& source = *command.add_option_group("Prompt");
+  CLI::App& source = *command.add_option_group("+Prompt");
   source.add_option("-p,--prompt", options->prompt, "The text to continue");
-  source.add_option("-f,--prompts", options->prompt_file, "One prompt a line, run as one batch")
+  source
+      .add_option("-f,--prompts", options->prompt_file,
+                  "Instead: one prompt a line, run as one batch")
       ->type_name(kInputFile);
   source.require_option(1);
   command.add_flag("--chat", options->chat, "Put each prompt in the model's chat template");
@@ -122,7 +124,7 @@ void add_llm_run_command(CLI::App& llm) {
       ->check(CLI::Range(0.0, 100.0))
       ->capture_default_str();
   command.add_option("--top-k", params.top_k, "Sample among this many tokens; 0 for all")
-      ->check(CLI::NonNegativeNumber)
+      ->check(finite_from(0))
       ->capture_default_str();
   command.add_option("--top-p", params.top_p, "Sample within this much probability")
       ->check(CLI::Range(0.0, 1.0))

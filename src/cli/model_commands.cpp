@@ -97,6 +97,7 @@ void add_input_options(CLI::App& command, ModelInputs& inputs) {
       ->check(CLI::Range(1, 1 << 30));
   add_threads_option(command, inputs.threads);
   command.add_option("--device", inputs.device, "Where integer layers run: cpu, cuda or cuda:N")
+      ->type_name("NAME")
       ->capture_default_str();
   add_seed_option(command, inputs.seed);
   add_data_options(command, inputs);
@@ -118,26 +119,10 @@ void add_layer_options(CLI::App& command, LayerChoice& layers) {
       ->group(kLayersGroup);
 }
 
-std::vector<int> parse_sizes(const std::string& text, const std::string& option) {
-  std::vector<std::string_view> words;
-  append_words(text, "x,", words);
-  std::vector<int> sizes;
-  sizes.reserve(words.size());
-  for (const std::string_view word : words) sizes.push_back(parse_number<int>(word).value_or(0));
-  if (sizes.empty() || std::ranges::min(sizes) <= 0) {
-    throw InputError(fmt::format("{}: {} is not sizes such as 224x224", option, excerpt(text)));
-  }
-  return sizes;
-}
-
-CLI::Validator finite_from(double least) {
-  return {[least](const std::string& text) {
-            double value = 0;
-            const bool good =
-                CLI::detail::lexical_cast(text, value) && std::isfinite(value) && value >= least;
-            return good ? "" : fmt::format("'{}' is not a number of {} or more", text, least);
-          },
-          ""};
+void refuse_llm(const std::filesystem::path& model, std::string_view commands) {
+  if (extension_of(model) != ".gguf") return;
+  throw InputError(
+      model, fmt::format("is a language model, and this command is for ONNX; see {}", commands));
 }
 
 CLI::Option* add_bits_option(CLI::App& command, std::optional<Operands>& operands,

@@ -23,11 +23,8 @@ void add_layer_options(CLI::App& command, LayerChoice& layers);
 inline constexpr const char* kDataGroup = "Data";
 inline constexpr const char* kLayersGroup = "Layers";
 
-/// Reads "224" or "3x224x224". Throws InputError, naming the option.
-std::vector<int> parse_sizes(const std::string& text, const std::string& option);
-
-/// Accepts finite numbers from `least` up.
-CLI::Validator finite_from(double least);
+/// Throws InputError, saying that `commands` take one, if `model` is a GGUF file.
+void refuse_llm(const std::filesystem::path& model, std::string_view commands);
 
 /// --bits, for widths that a network can run on.
 CLI::Option* add_bits_option(CLI::App& command, std::optional<Operands>& operands,

@@ -50,6 +50,7 @@ void add_mul_gen_command(CLI::App& mul) {
   command
       .add_option("--bits", options->bits,
                   "Widths from 2 to 16: 8, or weight x activation as in 4x5")
+      ->type_name("B|WxA")
       ->required();
   add_tree_option(command, options->params.tree);
   command.add_option("--truncate", options->params.truncate, "Low columns to leave out");
@@ -72,31 +73,40 @@ void add_mul_map_command(CLI::App& mul) {
     Tree tree = Tree::kDadda;
     bool library_costs = false;
     PowerSettings power;
+    int threads = 0;
     std::filesystem::path output;
     bool json = false;
   };
   const auto options = std::make_shared<Options>();
   CLI::App& command = *mul.add_subcommand("map", "Turn TRAM's theta into a circuit");
   command.footer("Example:\n  lutra mul map --theta 1,1,1,1,0.17,0.2,0.19,0.15 -o mul8_tram.v");
+  const auto take_theta = [options = options.get()](const std::vector<std::string>& lists) {
+    for (const std::string& list : lists)
+      std::ranges::copy(parse_list(list, "--theta"), std::back_inserter(options->theta));
+  };
   command
-      .add_option("--theta", options->theta, "For each low column, from 0 (exact) to 1 (removed)")
-      ->delimiter(',')
+      .add_option_function<std::vector<std::string>>(
+          "--theta", take_theta, "For each low column, from 0 (exact) to 1 (removed)")
+      ->type_name("X,")
       ->required();
   command
       .add_option("--bits", options->bits, "Widths from 2 to 8, or weight x activation as in 4x5")
+      ->type_name("B|WxA")
       ->capture_default_str();
   add_tree_option(command, options->tree);
   add_costs_option(command, options->library_costs);
   add_power_options(command, options->power);
+  add_threads_option(command, options->threads);
   command.add_option("-o,--output", options->output, kMulOutputHelp)
       ->type_name(kOutputFile)
       ->required();
   add_json_flag(command, options->json);
   command.callback([options] {
     const Operands operands = parse_operands(options->bits, 8);
-    const PartCosts costs = options->library_costs
-                                ? characterise_parts(PowerMeter(options->power, thread_pool()))
-                                : PartCosts{};
+    const PartCosts costs =
+        options->library_costs
+            ? characterise_parts(PowerMeter(options->power, thread_pool(options->threads)))
+            : PartCosts{};
     const ThetaMapping mapping = map_theta(operands, options->theta, options->tree);
     save_and_tell(options->output, mapping.multiplier, options->json,
                   {{"mse_to_target", mapping.mse_to_target},
@@ -144,7 +154,7 @@ void print_figures(std::string_view heading, Json subject, const Json& figures, 
 void add_mul_command(CLI::App& app) {
   CLI::App& mul = *app.add_subcommand("mul", "Generate, convert and measure multipliers");
   mul.footer("Example:\n  lutra mul gen --bits 8 --truncate 6 -o t6.v && lutra mul info t6.v");
-  mul.require_subcommand(1);
+  require_subcommand(mul);
   add_mul_info_command(mul);
   add_mul_gen_command(mul);
   add_mul_map_command(mul);

@@ -17,6 +17,7 @@ void add_mul_library_command(CLI::App& mul) {
     std::filesystem::path fitted;
     std::string name = "library";
     std::string credit;
+    int threads = 0;
     bool json = false;
   };
   const auto options = std::make_shared<Options>();
@@ -33,9 +34,10 @@ void add_mul_library_command(CLI::App& mul) {
       .add_option("--credit", options->credit,
                   "Where the library comes from, for the table's heading")
       ->needs(fit);
+  add_threads_option(command, options->threads);
   add_json_flag(command, options->json);
   command.callback([options] {
-    const PowerMeter meter(options->power, thread_pool());
+    const PowerMeter meter(options->power, thread_pool(options->threads));
     const CellLibrary& library = meter.library();
     if (!options->fitted.empty()) {
       write_file(options->fitted,

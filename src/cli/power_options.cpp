@@ -3,51 +3,53 @@
 #include <fmt/format.h>
 
 #include "circuit/text_lines.h"
-#include "cli/file_options.h"
 
 namespace lutra::cli {
 namespace {
 
-/// Unlike CLI::Range, refuses "nan".
-CLI::Validator within(double low, double high) {
-  const std::string range = fmt::format("from {} to {}", low, high);
-  return {[=](const std::string& text) {
-            const double value = parse_number<double>(text).value_or(low - 1);
-            return value >= low && value <= high ? "" : "give a number " + range;
-          },
-          range};
-}
+constexpr const char* kPowerGroup = "Power";
 
 }  // namespace
 
-void add_load_options(CLI::App& command, LoadOptions& options) {
-  auto* const as_signed = command.add_flag_callback(
-      "--signed", [&options] { options.is_signed = true; },
-      "Operands and products are in two's complement (default: if the products plainly are)");
-  command
-      .add_flag_callback(
-          "--unsigned", [&options] { options.is_signed = false; },
-          "They are unsigned, whatever the products look like")
-      ->excludes(as_signed);
-  command.add_flag("--swap-operands", options.swap_operands,
-                   "The file's first operand is the weight, not the activation");
-  command.add_option("--top", options.top,
-                     "The Verilog or BLIF module to read (default: the widest that no other uses)");
+void add_load_options(CLI::App& command, LoadOptions& options, CLI::Option* file) {
+  const std::array all = {
+      command.add_flag_callback(
+          "--signed", [&options] { options.is_signed = true; },
+          "Operands and products are in two's complement (default: if the products plainly are)"),
+      command
+          .add_flag_callback(
+              "--unsigned", [&options] { options.is_signed = false; },
+              "They are unsigned, whatever the products look like")
+          ->excludes("--signed"),
+      command.add_flag("--swap-operands", options.swap_operands,
+                       "The file's first operand is the weight, not the activation"),
+      command
+          .add_option("--top", options.top,
+                      "The Verilog or BLIF module to read (default: the widest that no other uses)")
+          ->type_name("NAME")};
+  for (CLI::Option* option : all) {
+    option->group("Multiplier files");
+    if (file != nullptr) option->needs(file);
+  }
 }
 
 void add_power_options(CLI::App& command, PowerSettings& settings) {
   command
       .add_option("--liberty", settings.liberty,
                   "Liberty files, plain or gzip (default: a table fitted to ASAP7)")
-      ->type_name(kInputFile);
+      ->type_name(kInputFile)
+      ->group(kPowerGroup);
   command.add_option("--clock-mhz,--clock", settings.clock_mhz, "Clock frequency in MHz")
-      ->check(within(0.001, 1e5))
+      ->check(CLI::Range(0.001, 1e5))
+      ->group(kPowerGroup)
       ->capture_default_str();
   command.add_option("--load-ff,--load", settings.load_ff, "Load on each output in fF")
-      ->check(within(0, 1e4))
+      ->check(CLI::Range(0.0, 1e4))
+      ->group(kPowerGroup)
       ->capture_default_str();
   command.add_option("--orderings", settings.orderings.count, "Shuffled syntheses to average over")
       ->check(CLI::Range(1, 256))
+      ->group(kPowerGroup)
       ->capture_default_str();
 }
 
@@ -55,7 +57,8 @@ void add_array_options(CLI::App& command, ArraySettings& array) {
   add_choice_option<Dataflow>(command, "--dataflow", array.dataflow,
                               {{"weight-stationary", Dataflow::kWeightStationary},
                                {"output-stationary", Dataflow::kOutputStationary}},
-                              "The order in which a multiplier sees its operands");
+                              "The order in which a multiplier sees its operands")
+      ->group(kPowerGroup);
   const auto parse = [&array](const std::string& text) {
     const std::size_t cross = text.find_first_of("xX");
     array.rows = parse_number<int>(text.substr(0, cross)).value_or(0);
@@ -67,6 +70,8 @@ void add_array_options(CLI::App& command, ArraySettings& array) {
   };
   command
       .add_option_function<std::string>("--array", parse, "The multiplier array: rows x columns")
+      ->type_name("RxC")
+      ->group(kPowerGroup)
       ->default_str(fmt::format("{}x{}", array.rows, array.columns));
 }
 

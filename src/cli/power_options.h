@@ -2,29 +2,16 @@
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
-#include <map>
-#include <string>
 
+#include "cli/commands.h"
 #include "power/dataflow.h"
 #include "power/multiplier_file.h"
 #include "power/power_meter.h"
 
 namespace lutra::cli {
 
-/// An option that takes one of a few words. The help shows `value` as the default.
-template <typename Value>
-void add_choice_option(CLI::App& command, const std::string& name, Value& value,
-                       const std::map<std::string, Value>& choices, const std::string& help) {
-  CLI::Option* const option = command.add_option_function<std::string>(
-      name, [&value, choices](const std::string& word) { value = choices.at(word); }, help);
-  option->check(CLI::IsMember(choices));
-  for (const auto& [word, choice] : choices) {
-    if (choice == value) option->default_str(word);
-  }
-}
-
-/// --signed, --unsigned, --swap-operands and --top.
-void add_load_options(CLI::App& command, LoadOptions& options);
+/// --signed, --unsigned, --swap-operands and --top. With `file`, they are refused without it.
+void add_load_options(CLI::App& command, LoadOptions& options, CLI::Option* file = nullptr);
 
 /// --liberty, --clock-mhz, --load-ff and --orderings.
 void add_power_options(CLI::App& command, PowerSettings& settings);

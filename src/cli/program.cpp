@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/help_format.h"
 
 namespace lutra::cli {
 namespace {
@@ -15,7 +16,11 @@ class Program {
  public:
   explicit Program(Caller caller) : outer_(std::exchange(current_caller, std::move(caller))) {
     app.set_version_flag("--version", LUTRA_VERSION);
-    app.require_subcommand(1);
+    set_help_format(app);
+    app.footer(
+        "Every command has --help. Exit status: 0 done, 2 bad input or usage, 1 anything "
+        "else.\n\nExample:\n  lutra inspect examples/fashion-cnn.onnx");
+    require_subcommand(app);
     app.parse_complete_callback([this] { check_file_options(app); });
     add_design_commands(app);
     add_eval_command(app);
@@ -24,6 +29,7 @@ class Program {
     add_llm_command(app);
     add_sim_command(app);
     add_bench_command(app);
+    require_plain_numbers(app);
   }
   ~Program() { current_caller = std::move(outer_); }
   Program(const Program&) = delete;

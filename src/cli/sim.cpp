@@ -35,7 +35,10 @@ struct RealResults {
 };
 
 RealResults run_real_model(const SimRunOptions& options, const csram::DesignPoint& point) {
-  if (!options.prompt && options.text.empty()) return {};
+  if (!options.prompt && options.text.empty()) {
+    if (options.bit_level) throw InputError("--bit-level needs -p or -f");
+    return {};
+  }
   if (!point.workload.gguf_groups) {
     throw InputError("-p and -f need a GGUF file, and take its groups rather than --group-size");
   }
@@ -121,7 +124,7 @@ void add_sim_command(CLI::App& app) {
       *app.add_subcommand("sim", "Simulate a model on look-up-table arrays beside the cache");
   command.footer(
       "Example:\n  lutra sim llama2-7b --bits 4 --batch 8 --html report.html\n"
-      "  lutra sim model.gguf -p \"Once upon a time\" -n 32");
+      "  lutra sim examples/llm/stories.gguf -p \"Once upon a time\" -n 32");
   options->sim.add_model_options(command);
   llm::GenerateParams& generate = options->generate;
   auto* const prompt =
@@ -140,7 +143,7 @@ void add_sim_command(CLI::App& app) {
       command.add_option("-f,--text", options->text, "Measure perplexity on this file")
           ->type_name(kInputFile);
   command.add_option("--chunks", options->chunks, "Score only the text's first chunks")
-      ->check(CLI::PositiveNumber)
+      ->check(finite_from(1))
       ->needs(text);
   command
       .add_option("--kv-bits", generate.decoder.kv_bits,

@@ -37,7 +37,7 @@ void SimOptions::add_array_options(CLI::App& command) {
       .add_option("--multiplier", multiplier,
                   "An approximate multiplier, whose products fill by-value (G = 1) tables")
       ->type_name(kInputFile);
-  add_load_options(command, load);
+  add_load_options(command, load, command.get_option("--multiplier"));
 }
 
 void SimOptions::add_scenario_options(CLI::App& command) {

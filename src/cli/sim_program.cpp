@@ -97,7 +97,7 @@ void add_exec_command(CLI::App& sim) {
   options->sim.add_array_options(command);
   command
       .add_option("--max-cycles", options->exec.max_cycles, "Call the program endless after this")
-      ->check(CLI::PositiveNumber)
+      ->check(finite_from(1))
       ->capture_default_str();
   command.add_flag("--exit-code", options->pass_exit_code, "Exit with the program's exit code");
   command.callback([options] {
