@@ -35,7 +35,7 @@ class DotSums {
     if (kSumsIn16Bits && kFormat.group / 2 * kLargestTerm <= INT16_MAX) return SumForm::kTwoHalves;
     return kFormat.group * kLargestTerm <= INT16_MAX ? SumForm::kFitsLowHalf : SumForm::kWide;
   }();
-  static constexpr int kVectors = HWY_REGISTERS / (Lone ? 8 : 16);
+  static constexpr int kVectors = kRegisters / (Lone ? 8 : 16);
   static constexpr int kColumnsAtOnce = 2;
   static constexpr int kMaxColumns = kMaxChunkColumns;
 

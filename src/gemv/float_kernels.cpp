@@ -71,7 +71,7 @@ void multiply_columns(const PanelJob& job, int columns) {
   }
   // As many vectors of rows as leave registers for the weights and one input.
   constexpr int kVectors = std::min<int>(
-      kStripRows / kLanes, std::bit_floor((HWY_REGISTERS - 1U) / (Columns == 1 ? 1 : Columns + 1)));
+      kStripRows / kLanes, std::bit_floor((kRegisters - 1U) / (Columns == 1 ? 1 : Columns + 1)));
   int row = 0;
   for (; row + kVectors * kLanes <= job.panel.rows; row += kVectors * kLanes) {
     multiply_tile<T, kVectors, Columns>(job, row);

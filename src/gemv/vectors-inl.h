@@ -34,6 +34,7 @@ using Shorts = hn::Vec<decltype(kI16)>;
 using Bytes = hn::Vec<decltype(kU8)>;
 using Floats = hn::Vec<decltype(kF32)>;
 inline constexpr int kLanes = hn::MaxLanes(kI32);
+inline constexpr int kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 inline constexpr bool kHasVnni = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL;
 /// How far ahead of its reads a stream of weights is fetched.
 inline constexpr int kPrefetchBytes = 6144;
