@@ -3,9 +3,11 @@
 # LibTorch must be loaded before the extension, which then binds to this copy of it.
 import torch  # noqa: F401
 
-from ._core import InputError, Multiplier, __version__, table_gemm
+from ._core import InputError, Multiplier, __version__
 from .calibration import calibrate
 from .commands import command, simulate
+from .gemm import table_gemm
+from .inference import frozen
 from .jobs import design, export
 from .layer import Integers, Layer
 from .structure import Structure, map_structure, other_parameters, power, theta_parameters
@@ -23,6 +25,7 @@ __all__ = [
     "command",
     "design",
     "export",
+    "frozen",
     "map_structure",
     "other_parameters",
     "power",

@@ -1,6 +1,5 @@
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,9 +38,14 @@ class Multiplier:
     def errors(self) -> dict[str, float]: ...
     def save(self, path: str | os.PathLike[str]) -> None: ...
 
-def table_gemm(
-    multiplier: Multiplier, activations: NDArray[np.integer[Any]], weights: NDArray[np.integer[Any]]
-) -> NDArray[np.int32]: ...
+class PackedTable:
+    def __init__(self, multiplier: Multiplier) -> None: ...
+    def gemm(
+        self, activations: NDArray[np.uint8], weights: NDArray[np.uint8]
+    ) -> NDArray[np.int32]: ...
+
+class FrozenLayer:
+    def run(self, x: Tensor) -> Tensor: ...
 
 class FittedLayer:
     tensors: list[Tensor]
@@ -52,6 +56,7 @@ class LayerState:
     def __init__(
         self, tensors: list[Tensor], theta: Tensor | None, settings: list[int]
     ) -> None: ...
+    def freeze(self) -> FrozenLayer: ...
     def integers(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]: ...
     def refit(
         self, multiplier: Multiplier, plain: bool, x: Tensor, wanted: Tensor

@@ -11,10 +11,10 @@ Results = dict[str, Any]
 
 
 def flags(options: Mapping[str, object]) -> list[str]:
-    """{"max_drop": 1, "per_layer": True} as --max-drop=1 --per-layer."""
+    """{"max_drop": 1, "per_layer": True, "lambda_": 2} as --max-drop=1 --per-layer --lambda=2."""
     words = []
     for key, value in options.items():
-        name = "--" + key.replace("_", "-")
+        name = "--" + key.rstrip("_").replace("_", "-")
         for item in value if isinstance(value, list | tuple) else [value]:
             if item is not None and item is not False:
                 words.append(name if item is True else f"{name}={item}")

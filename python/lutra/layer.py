@@ -122,14 +122,22 @@ class Layer(nn.Module):
     def settings(self) -> list[int]:
         return [*self._geometry, *self._operands, self._x_zero]
 
-    def _check_calibrated(self) -> None:
+    def _prepare(self) -> None:
+        """Comes before any use of the layer's integers."""
         if not self.calibrated:
             raise InputError("the layer is not calibrated; call lutra.calibrate(model, inputs)")
+        if self.theta is not None:
+            with torch.no_grad():
+                self.theta.clamp_(0, 1)
 
     def on_host(self) -> _core.LayerState:
-        self._check_calibrated()
+        self._prepare()
         theta = None if self.theta is None else self.theta.detach().cpu()
         return _core.LayerState([t.detach().cpu() for t in self.tensors()], theta, self.settings())
+
+    def freeze(self) -> _core.FrozenLayer:
+        self._prepare()
+        return _core.LayerState(self.tensors(), self.theta, self.settings()).freeze()
 
     def as_image(self, x: Tensor) -> Tensor:
         """The layer's input as float [batch, channels, y, x]."""
@@ -152,10 +160,10 @@ class Layer(nn.Module):
         if self._axes > 0 and x.dim() == self._axes + 1:
             y = y.squeeze(0)
         last = self._axes == 2 and x.dim() == 4 and (self._is_last(x) or self._is_last(self.weight))
-        # The backward pass reads y, so an in-place operation must get a copy.
-        if last and not self._overwritten:
-            return y.to(x.dtype)
         layout = torch.channels_last if last else torch.contiguous_format
+        # The backward pass reads y, so an in-place operation must get a copy.
+        if not y.requires_grad or (last and not self._overwritten):
+            return y.contiguous(memory_format=layout).to(x.dtype)
         return y.clone(memory_format=layout).to(x.dtype)
 
     @staticmethod
@@ -178,10 +186,7 @@ class Layer(nn.Module):
         return conv(x, self.weight, None, stride, before, dilation, self._geometry[-1])
 
     def run_integers(self, image: Tensor) -> Tensor:
-        self._check_calibrated()
-        if self.theta is not None:
-            with torch.no_grad():
-                self.theta.clamp_(0, 1)
+        self._prepare()
         y: Tensor = torch.ops.lutra.quantized_conv2d(
             image, self.tensors(), self.theta, self.settings()
         )
@@ -218,15 +223,15 @@ def layers_of(model: nn.Module) -> dict[str, Layer]:
 def evaluating(model: nn.Module, route: Route | None = None) -> Iterator[None]:
     """Runs the model in eval mode without gradients, with `route` computing its layers."""
     modes = {module: module.training for module in model.modules()}
-    layers = [module for module in modes if isinstance(module, Layer)]
+    routes = {module: module.route for module in modes if isinstance(module, Layer)}
     model.eval()
-    for layer in layers:
+    for layer in routes:
         layer.route = route
     try:
         with torch.no_grad(), torch.autocast("cpu", enabled=False):
             yield
     finally:
-        for layer in layers:
-            layer.route = None
+        for layer, outer in routes.items():
+            layer.route = outer
         for module, training in modes.items():
             module.training = training

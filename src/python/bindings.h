@@ -25,6 +25,7 @@ struct LayerState {
 Arithmetic arithmetic_of(const Multiplier& multiplier, bool plain);
 
 void bind_multipliers(py::module_& module);
+void bind_gemm(py::module_& module);
 void bind_layers(py::module_& module);
 void bind_jobs(py::module_& module);
 

@@ -73,8 +73,13 @@ void bind_layers(py::module_& module) {
       .def_readonly("tensors", &FittedLayer::tensors)
       .def_readonly("x_zero", &FittedLayer::x_zero)
       .def_readonly("output", &FittedLayer::output);
+  py::class_<IntegerConv>(module, "FrozenLayer")
+      .def(
+          "run", [](const IntegerConv& conv, const Tensor& x) { return conv.run(x); },
+          py::call_guard<py::gil_scoped_release>());
   py::class_<LayerState>(module, "LayerState")
       .def(py::init<std::vector<Tensor>, std::optional<Tensor>, Settings>())
+      .def("freeze", [](const LayerState& state) { return state.layer().freeze(); })
       .def("integers", integers_of)
       .def("refit", refit_layer);
   module.def("keep_freed_memory", keep_freed_memory);

@@ -13,6 +13,7 @@ PYBIND11_MODULE(_core, module) {
     }
   });
   lutra::python::bind_multipliers(module);
+  lutra::python::bind_gemm(module);
   lutra::python::bind_layers(module);
   lutra::python::bind_jobs(module);
 }

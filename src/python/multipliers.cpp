@@ -6,7 +6,6 @@
 #include "circuit/blif.h"
 #include "circuit/error_metrics.h"
 #include "circuit/generators.h"
-#include "kernels/table_conv.h"
 #include "power/multiplier_file.h"
 #include "python/bindings.h"
 #include "search/tram_mapping.h"
@@ -48,10 +47,13 @@ Multiplier from_table(const IntegerArray& products, bool is_signed, const std::s
     return std::countr_zero(codes);
   };
   ProductTable table{{bits(0), bits(1), is_signed}};
-  for (const std::int64_t product : std::span(products.data(), products.size())) {
-    if (!std::in_range<std::int32_t>(product)) throw InputError("a product does not fit 32 bits");
-    table.products.push_back(product);
+  for (const char* const extreme : {"min", "max"}) {
+    if (!std::in_range<std::int32_t>(products.attr(extreme)().cast<std::int64_t>())) {
+      throw InputError("a product does not fit 32 bits");
+    }
   }
+  const py::array_t<std::int32_t> narrow(products);
+  table.products.assign(narrow.data(), narrow.data() + narrow.size());
   return multiplier_from_table(name, std::move(table));
 }
 
@@ -94,38 +96,6 @@ Multiplier unpickled(const py::tuple& state) {
   return multiplier_from_table(name, {operands, state[5].cast<std::vector<std::int32_t>>()});
 }
 
-std::vector<std::uint8_t> codes_of(const IntegerArray& values, int count, bool is_signed,
-                                   std::string_view what) {
-  const int lowest = is_signed ? -count / 2 : 0;
-  std::vector<std::uint8_t> codes;
-  codes.reserve(values.size());
-  for (const std::int64_t value : std::span(values.data(), values.size())) {
-    if (value < lowest || value >= lowest + count) {
-      throw InputError(fmt::format("the multiplier's {} run from {} to {}, and one is {}", what,
-                                   lowest, lowest + count - 1, value));
-    }
-    codes.push_back(value & (count - 1));
-  }
-  return codes;
-}
-
-py::array_t<std::int32_t> table_gemm(const Multiplier& multiplier, const IntegerArray& activations,
-                                     const IntegerArray& weights) {
-  if (activations.ndim() != 2 || weights.ndim() != 2 || activations.shape(1) != weights.shape(1) ||
-      activations.size() == 0 || weights.size() == 0) {
-    throw InputError("activations must be [rows, depth] and weights [outputs, depth], none empty");
-  }
-  const PackedTable table(multiplier.table());
-  const Operands& operands = table.operands();
-  const auto x =
-      codes_of(activations, operands.activation_codes(), operands.is_signed, "activations");
-  const auto w = codes_of(weights, operands.weight_codes(), operands.is_signed, "weights");
-  py::array_t<std::int32_t> sums({activations.shape(0), weights.shape(0)});
-  table_conv(table, gemm_shape(activations.shape(0), weights.shape(0), weights.shape(1)),
-             {x.data(), w.data(), 0, sums.mutable_data()}, torch_pool());
-  return sums;
-}
-
 }  // namespace
 
 void bind_multipliers(py::module_& module) {
@@ -164,8 +134,6 @@ void bind_multipliers(py::module_& module) {
           "path"_a, "Writes the format that the extension names.")
       .def("__deepcopy__", [](const py::object& self, const py::object&) { return self; })
       .def(py::pickle(&pickled, &unpickled));
-  module.def("table_gemm", table_gemm, "multiplier"_a, "activations"_a, "weights"_a,
-             "activations @ weights.T, with every product made by the multiplier.");
 }
 
 }  // namespace lutra::python

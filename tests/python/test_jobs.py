@@ -40,7 +40,14 @@ def test_design_trains_on_the_users_loss_and_reports_their_metric(tmp_path):
         return F.cross_entropy(outputs, targets) + 100
 
     sets = loader("train", 96), loader("t10k", 100)
-    options = {"method": "tram", "epochs": 1, "loss": loss, "metric": in_top_two, **QUICK}
+    options = {
+        "method": "tram",
+        "lambda_": 1,
+        "epochs": 1,
+        "loss": loss,
+        "metric": in_top_two,
+        **QUICK,
+    }
     results = lutra.design(network(), *sets, tmp_path, **options)
     images, labels = examples("t10k", 100)
     assert results["float_top1"] == in_top_two(network()(images), labels).sum().item()

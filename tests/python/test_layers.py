@@ -111,6 +111,17 @@ def test_the_compiled_model_is_one_graph_with_the_same_gradients():
     torch.testing.assert_close(*gradients)
 
 
+@pytest.mark.parametrize("multiplier", [TRUNCATED, Structure()])
+def test_a_frozen_model_gives_the_same_outputs_and_thaws(multiplier):
+    model, x = approximated(multiplier), examples("t10k", 3)[0]
+    wanted = model(x)
+    with lutra.frozen(model.train()):
+        assert torch.equal(model(x), wanted)
+        model[3].weight.zero_()
+        assert torch.equal(model(x), wanted)
+    assert model.training and not torch.equal(model.eval()(x), wanted)
+
+
 def test_a_state_dict_restores_a_model_that_was_never_calibrated():
     model, x = approximated(Structure(per_layer=True)), examples("t10k", 8)[0]
     lutra.theta_parameters(model)[1].data.fill_(0.7)

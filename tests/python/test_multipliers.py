@@ -24,6 +24,18 @@ def test_table_gemm_sums_the_tables_products(signed):
     assert np.array_equal(sums, table[w[None], x[:, None]].sum(2))
 
 
+@pytest.mark.parametrize("byte", [np.uint8, np.int8])
+def test_table_gemm_takes_bytes_as_they_are(byte):
+    x, w = np.random.default_rng(0).integers(0, 256, (2, 19, 70)).astype(byte)
+    exact = Multiplier.generate(8, signed=byte == np.int8)
+    assert np.array_equal(lutra.table_gemm(exact, x[:1], w), x[:1].astype(int) @ w.T)
+    assert np.array_equal(
+        lutra.table_gemm(exact, x[:, ::2], w[:, ::2]), x[:, ::2].astype(int) @ w[:, ::2].T
+    )
+    with pytest.raises(lutra.InputError, match="activations run from"):
+        lutra.table_gemm(Multiplier.generate(8, signed=byte != np.int8), x, w)
+
+
 def test_table_gemm_refuses_what_the_multiplier_cannot_take():
     exact, ones = Multiplier.generate(4), np.ones((2, 3), int)
     with pytest.raises(lutra.InputError, match="weights run from 0 to 15, and one is 16"):
@@ -34,6 +46,8 @@ def test_table_gemm_refuses_what_the_multiplier_cannot_take():
         lutra.table_gemm(exact, ones / 2, ones)
     with pytest.raises(lutra.InputError, match="power of two"):
         Multiplier.from_table(ones)
+    with pytest.raises(lutra.InputError, match="32 bits"):
+        Multiplier.from_table(np.eye(4, dtype=int) << 31)
 
 
 def test_a_multiplier_is_the_same_to_python_and_to_the_program(tmp_path):
