@@ -12,7 +12,6 @@ dependencies:
   - cli11=2.7
   - fmt=12.1
   - indicators=2.3
-  - inja=3.5
   - libhwy=1.4
   - libjpeg-turbo=3
   - libonnx=1.22

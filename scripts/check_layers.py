@@ -33,7 +33,7 @@ def reachable(folder: str) -> set[str]:
 def main() -> int:
     root = Path(__file__).parent.parent / "src"
     faults = []
-    for path in sorted([*root.rglob("*.h"), *root.rglob("*.cpp")]):
+    for path in sorted([*root.rglob("*.h"), *root.rglob("*.cpp"), *root.rglob("*.cu")]):
         folder = path.relative_to(root).parts[0]
         allowed = reachable(folder) | (LIBTORCH if folder in ("train", "python") else set())
         for included in re.findall(r'#include [<"](\w+)/', path.read_text()):

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/files.h"
+#include "base/installation.h"
 #include "cli/model_commands.h"
 #include "gemv/code_kernels.h"
 #include "llm/comparison.h"
@@ -77,8 +78,9 @@ void bench(BenchOptions& options) {
 void add_bench_command(CLI::App& app) {
   const auto options = std::make_shared<BenchOptions>();
   ModelInputs& inputs = options->job.inputs;
-  inputs.model = LUTRA_EXAMPLES "/fashion-cnn.onnx";
-  inputs.data = LUTRA_EXAMPLES "/fashion-mnist";
+  const std::filesystem::path examples = installed_path("share/lutra/examples");
+  inputs.model = examples / "fashion-cnn.onnx";
+  inputs.data = examples / "fashion-mnist";
   CLI::App& command = *app.add_subcommand("bench", "Time the fast paths beside their baselines");
   command.footer(
       "Example:\n  lutra bench resnet20.onnx --data cifar10 --multiplier mul8u_GJM.blif");

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/installation.h"
 #include "circuit/text_lines.h"
 #include "cli/program.h"
 
@@ -65,8 +66,7 @@ void add_data_options(CLI::App& command, ModelInputs& inputs) {
 
 const TrainingModule& training_module() {
   if (const auto& given = caller().training) return *given;
-  const std::filesystem::path file =
-      std::filesystem::canonical("/proc/self/exe").parent_path() / "../lib/liblutra_train.so";
+  const std::filesystem::path file = installed_path("lib/liblutra_train.so");
   void* const module = dlopen(file.c_str(), RTLD_LAZY);
   void* const entry = module == nullptr ? nullptr : dlsym(module, "lutra_training_module");
   if (entry == nullptr) {

@@ -1,4 +1,4 @@
-find_package(tomlplusplus REQUIRED)
+lutra_require(tomlplusplus)
 lutra_library(csram lutra_report lutra_graph lutra_llm)
 target_link_libraries(lutra_csram PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 

@@ -12,7 +12,7 @@
 namespace lutra::cuda {
 
 inline constexpr const char* kNotBuilt =
-    "this Lutra was built without its CUDA kernels; build it again with nvcc 12 or later on PATH";
+    "this Lutra was built without its CUDA kernels; build it again with nvcc on PATH";
 
 bool is_built();
 

@@ -1,5 +1,5 @@
-find_package(protobuf CONFIG REQUIRED)
-find_package(ONNX REQUIRED)
+lutra_require(protobuf CONFIG)
+lutra_require(ONNX)
 lutra_library(graph lutra_base)
 target_link_libraries(lutra_graph PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 set_target_properties(lutra_graph PROPERTIES UNITY_BUILD ${LUTRA_UNITY} UNITY_BUILD_BATCH_SIZE 0)

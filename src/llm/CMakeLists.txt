@@ -1,4 +1,4 @@
-find_package(llama REQUIRED)
+lutra_require(llama)
 lutra_library(llm lutra_gemv llama ggml::ggml-base nlohmann_json::nlohmann_json)
 # Unpacking and quantising weights rely on the compiler's vectors.
 set_source_files_properties(stock_types.cpp row_quantizer.cpp decoder.cpp attention.cpp rope.cpp

@@ -1,7 +1,7 @@
 lutra_library(power lutra_circuit)
 target_link_libraries(lutra_power PRIVATE hwy::hwy)
 
-find_program(LUTRA_YOSYS yosys DOC "The Yosys that the program tries before those on PATH")
+find_program(LUTRA_YOSYS yosys DOC "The Yosys to use if there is none beside the program")
 set_source_files_properties(yosys.cpp PROPERTIES COMPILE_DEFINITIONS LUTRA_YOSYS="${LUTRA_YOSYS}")
 
 # The built-in cell library, as a string literal.

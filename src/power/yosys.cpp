@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "base/files.h"
+#include "base/installation.h"
 #include "base/process.h"
 #include "base/temporary_folder.h"
 
@@ -20,11 +21,19 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxToolOutput = 64 * kMebibyte;
 
-/// A path, or a bare name that is left to PATH. ABC is installed beside Yosys.
+/// A path, or a bare name that is left to PATH.
+fs::path find_yosys() {
+  if (const char* const chosen = std::getenv("LUTRA_YOSYS")) return chosen;
+  for (const fs::path& file : {installed_path("bin/yosys"), fs::path(LUTRA_YOSYS)}) {
+    std::error_code unreadable;
+    if (fs::exists(file, unreadable)) return file;
+  }
+  return "yosys";
+}
+
+/// ABC is installed beside Yosys.
 fs::path find_tool(std::string_view program) {
-  const char* const chosen = std::getenv("LUTRA_YOSYS");
-  fs::path yosys = chosen != nullptr ? chosen : LUTRA_YOSYS;
-  if (chosen == nullptr && !fs::exists(yosys)) yosys = "yosys";
+  fs::path yosys = find_yosys();
   if (yosys.has_parent_path()) yosys = fs::absolute(yosys);
   return program == "yosys" ? yosys : yosys.replace_filename(program);
 }
@@ -49,8 +58,8 @@ ToolRun run_yosys_tool(std::string_view program, const std::vector<std::string>&
     return {run.succeeded && fs::exists(made) ? read_file(made, kMaxToolOutput) : "", run.log};
   } catch (const std::system_error& error) {
     throw std::runtime_error(
-        fmt::format("cannot run Yosys ({}). Verilog input and power figures need it: run `make`, "
-                    "or set LUTRA_YOSYS to its path",
+        fmt::format("cannot run Yosys ({}). Verilog input and power figures need it: put it on "
+                    "PATH, or set LUTRA_YOSYS to its path",
                     error.what()));
   }
 }

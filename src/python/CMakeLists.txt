@@ -2,10 +2,6 @@ if(NOT LUTRA_TRAINING)
   return()
 endif()
 
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(Torch REQUIRED)
-find_library(TORCH_PYTHON_LIBRARY torch_python HINTS ${TORCH_INSTALL_PREFIX}/lib REQUIRED)
-
 # The package is put together in <build>/python, from where it can be imported as it is.
 set(package ${PROJECT_BINARY_DIR}/python/lutra)
 file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/lutra/*.*)
@@ -17,7 +13,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 Python_add_library(lutra_python MODULE WITH_SOABI ${sources})
-target_link_libraries(lutra_python PRIVATE lutra_cli lutra_train ${TORCH_PYTHON_LIBRARY})
+target_link_libraries(lutra_python PRIVATE lutra_cli lutra_train ${LIBTORCH_FOLDER}/libtorch_python.so)
 target_compile_definitions(lutra_python PRIVATE LUTRA_VERSION="${PROJECT_VERSION}")
 # The headers are slow to compile and nothing here is hot.
 target_compile_options(lutra_python PRIVATE -O0)
