@@ -64,7 +64,22 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
 std::string read_text(const fs::path& path, std::size_t max_bytes) {
   std::string text = read_file(path, max_bytes);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
+  if (!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF")) return text;
+  // UTF-16, as PowerShell and spreadsheets write it.
+  const auto damaged = [&] {
+    return InputError(path, "its UTF-16 text is cut off or damaged; save it as UTF-8");
+  };
+  if (text.size() % 2 != 0) throw damaged();
+  const int high = text[0] == '\xFE' ? 0 : 1;
+  std::u16string units;
+  for (std::size_t at = 2; at < text.size(); at += 2) {
+    units += (text[at + high] & 0xFF) << 8 | (text[at + 1 - high] & 0xFF);
+  }
+  try {
+    return fs::path(units).string();  // The standard library's conversion to UTF-8.
+  } catch (const fs::filesystem_error&) {
+    throw damaged();
+  }
 }
 
 NewFile::NewFile(const fs::path& path) : path_(path) {

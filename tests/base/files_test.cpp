@@ -25,6 +25,19 @@ TEST(Files, TextLosesItsByteOrderMark) {
   EXPECT_EQ(read_text(folder.write("a.txt", "\xEF\xBB\xBFhi"), kMebibyte), "hi");
 }
 
+TEST(Files, Utf16BecomesUtf8) {
+  using namespace std::string_view_literals;
+  const ScratchFolder folder;
+  const auto read = [&](std::string_view bytes) {
+    return read_text(folder.write("a.txt", bytes), kMebibyte);
+  };
+  EXPECT_EQ(read("\xFF\xFE/\0/\0\xE9\0\x3D\xD8\x00\xDE"sv), "//é😀");
+  EXPECT_EQ(read("\xFE\xFF\0h\0\xE9"sv), "hé");
+  for (const auto bad : {"\xFF\xFEh"sv, "\xFF\xFE\x3D\xD8h\0"sv}) {
+    EXPECT_THAT([&] { read(bad); }, refuses("a.txt", "UTF-16"));
+  }
+}
+
 TEST(Files, MissingFilesAndFoldersAreNamed) {
   const ScratchFolder folder;
   EXPECT_THAT([&] { read_file(folder.path() / "gone", 1); }, refuses("gone", "No such file"));
