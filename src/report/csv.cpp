@@ -1,6 +1,7 @@
 #include "report/csv.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "circuit/text_lines.h"
@@ -8,8 +9,24 @@
 namespace lutra {
 namespace {
 
-std::string csv_cell(std::string cell) {
-  if (cell.find_first_of("=+-@\t\r") == 0 && !parse_number<double>(cell)) cell.insert(0, "'");
+constexpr std::ptrdiff_t kMaxCells = 64'000'000;
+
+/// Some spreadsheets also start a cell at a semicolon, a tab or a line end, whatever the quotes,
+/// and drop its leading blanks.
+std::string without_formulas(const std::string& cell) {
+  if (const auto number = parse_number<double>(cell); number && std::isfinite(*number)) return cell;
+  std::string text;
+  for (bool at_start = true; const char c : cell) {
+    if (at_start && (c == '=' || c == '+' || c == '-' || c == '@')) text += '\'';
+    text += c;
+    at_start =
+        c == ';' || c == '\t' || c == '\r' || c == '\n' || (at_start && (c == ' ' || c == '"'));
+  }
+  return text;
+}
+
+std::string csv_cell(const std::string& text) {
+  std::string cell = without_formulas(text);
   if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
   std::string quoted = "\"";
   for (const char c : cell) quoted.append(c == '"' ? 2 : 1, c);
@@ -28,6 +45,10 @@ std::string csv_text(const Table& table) {
 }
 
 Table parse_csv(std::string_view text) {
+  if (std::ranges::count_if(text, [](char c) { return c == ',' || c == '\n' || c == '\r'; }) >
+      kMaxCells) {
+    throw InputError("it has more cells than the limit of 64 million");
+  }
   Table table{{""}};
   bool quoted = false;
   char previous = 0;

@@ -1,12 +1,13 @@
 #include "report/heat_map.h"
 
 #include <fmt/format.h>
-#include <zlib.h>
+#include <openssl/evp.h>
+#include <png.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <new>
+#include <stdexcept>
 
 #include "report/svg.h"
 
@@ -14,20 +15,6 @@ namespace lutra {
 namespace {
 
 constexpr int kMiddleShade = 127;
-
-std::string big_endian(std::uint32_t value) {
-  return {static_cast<char>(value >> 24), static_cast<char>(value >> 16),
-          static_cast<char>(value >> 8), static_cast<char>(value)};
-}
-
-const Bytef* zlib_bytes(const std::string& bytes) {
-  return reinterpret_cast<const Bytef*>(bytes.data());
-}
-
-std::string png_chunk(std::string_view kind, const std::string& data) {
-  const std::string body = std::string(kind) + data;
-  return big_endian(data.size()) + body + big_endian(crc32(0, zlib_bytes(body), body.size()));
-}
 
 std::string blue_to_red_palette() {
   constexpr std::array<std::array<double, 3>, 2> kEnds{{{5, 69, 140}, {165, 15, 21}}};
@@ -43,41 +30,30 @@ std::string blue_to_red_palette() {
 
 /// A pixel for each value, which `extreme` scales to the palette's ends.
 std::string shaded_png(const std::vector<double>& values, int columns, double extreme) {
-  const int rows = static_cast<int>(values.size()) / columns;
-  std::string lines;
-  for (int row = rows - 1; row >= 0; --row) {
-    lines += '\0';  // No filter.
-    for (int column = 0; column < columns; ++column) {
-      lines += static_cast<char>(
-          std::lround(kMiddleShade * (1 + values[row * columns + column] / extreme)));
-    }
+  std::vector<png_byte> shades(values.size());
+  std::ranges::transform(values, shades.begin(), [&](double value) {
+    return std::lround(kMiddleShade * (1 + value / extreme));
+  });
+  png_image image{.version = PNG_IMAGE_VERSION,
+                  .width = static_cast<png_uint_32>(columns),
+                  .height = static_cast<png_uint_32>(values.size() / columns),
+                  .format = PNG_FORMAT_RGB_COLORMAP,
+                  .colormap_entries = 2 * kMiddleShade + 1};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string png(size, 0);
+  // A negative stride puts the first row at the bottom.
+  if (png_image_write_to_memory(&image, png.data(), &size, 0, shades.data(), -columns,
+                                blue_to_red_palette().data()) == 0) {
+    throw std::runtime_error(image.message);
   }
-  uLongf size = compressBound(lines.size());
-  std::string packed(size, '\0');
-  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size, zlib_bytes(lines), lines.size()) !=
-      Z_OK) {
-    throw std::bad_alloc();
-  }
-  packed.resize(size);
-  const std::string eight_bit_palette{8, 3, 0, 0, 0};
-  return "\x89PNG\r\n\x1A\n" +
-         png_chunk("IHDR", big_endian(columns) + big_endian(rows) + eight_bit_palette) +
-         png_chunk("PLTE", blue_to_red_palette()) + png_chunk("IDAT", packed) +
-         png_chunk("IEND", "");
+  png.resize(size);
+  return png;
 }
 
 std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < group.size(); ++i)
-      bits |= static_cast<unsigned char>(group[i]) << (16 - 8 * i);
-    for (std::size_t i = 0; i < 4; ++i)
-      text += i <= group.size() ? kDigits[(bits >> (18 - 6 * i)) & 63] : '=';
-  }
+  std::string text((bytes.size() + 2) / 3 * 4, 0);
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   return text;
 }
 

@@ -33,8 +33,11 @@ std::string text_table(const Table& table) {
   std::string text;
   for (const auto& row : table) {
     for (std::size_t c = 0; c < row.size(); ++c) {
-      text += c == 0 ? fmt::format("{:<{}}", row[c], widths[c])
-                     : fmt::format("  {:>{}}", row[c], widths[c]);
+      std::string cell = row[c];
+      // A terminal would obey them.
+      std::ranges::replace_if(cell, [](unsigned char byte) { return byte < ' '; }, '?');
+      text += c == 0 ? fmt::format("{:<{}}", cell, widths[c])
+                     : fmt::format("  {:>{}}", cell, widths[c]);
     }
     text += '\n';
   }

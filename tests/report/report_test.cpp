@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "circuit/generators.h"
+#include "report/csv.h"
 #include "report/heat_map.h"
 #include "report/html.h"
 #include "report/plot.h"
@@ -24,6 +25,12 @@ TEST(Report, UsersTextStaysText) {
                                          name)));
   EXPECT_THAT(page, Not(HasSubstr("<script")));
   EXPECT_THAT(page, HasSubstr("<td>&#60;script&#62;&#34;&#38;&#39;</td>"));
+}
+
+TEST(Report, UsersTextIsNoFormulaAndNoTerminalCode) {
+  EXPECT_EQ(csv_text({{"=1+1", " @a", "a;+b", "a\n-b", "-inf", "-1.5", "a-b"}}),
+            "'=1+1, '@a,a;'+b,\"a\n'-b\",'-inf,-1.5,a-b\n");
+  EXPECT_EQ(text_table({{"\x1B[2J\n"}}), "?[2J?\n");
 }
 
 TEST(Plot, PutsPointsOnRoundAxes) {
