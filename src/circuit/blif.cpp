@@ -53,7 +53,11 @@ Signal build_cover(NetlistBuilder& builder, const blif::Cover& cover,
 class Flattener {
  public:
   explicit Flattener(const std::vector<blif::Model>& models) {
-    for (const blif::Model& model : models) models_.emplace(model.name, &model);
+    for (const blif::Model& model : models) {
+      models_.emplace(model.name, &model);
+      ports_[&model].insert(model.inputs.begin(), model.inputs.end());
+      ports_[&model].insert(model.outputs.begin(), model.outputs.end());
+    }
   }
 
   BlifCircuit flatten(const blif::Model& top) {
@@ -142,7 +146,7 @@ class Flattener {
       const blif::Model& model = model_named(name);
       Instance inner{&model, {}, instance.depth + 1};
       for (const auto& [port, net] : connections) {
-        if (std::ranges::count(model.inputs, port) + std::ranges::count(model.outputs, port) == 0) {
+        if (!ports_[&model].contains(port)) {
           throw InputError(
               fmt::format("the model {} has no port {}", excerpt(name), excerpt(port)));
         }
@@ -191,6 +195,7 @@ class Flattener {
   }
 
   std::unordered_map<std::string_view, const blif::Model*> models_;
+  std::unordered_map<const blif::Model*, std::unordered_set<std::string_view>> ports_;
   std::deque<Net> nets_;
   std::vector<Instance> pending_;
   std::size_t size_ = 0;

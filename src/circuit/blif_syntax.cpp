@@ -14,6 +14,8 @@ namespace {
 
 using Words = std::span<const std::string_view>;
 
+constexpr std::size_t kLongestName = 4096;
+
 /// Annotations, which do not change what a circuit computes.
 constexpr std::array<std::string_view, 12> kIgnored{".attr",
                                                     ".param",
@@ -97,6 +99,10 @@ std::vector<Model> parse_models(std::string_view text) {
   while (next_statement(lines, words)) {
     const std::string_view keyword = words[0];
     try {
+      if (std::ranges::max(words, {}, &std::string_view::size).size() > kLongestName &&
+          keyword != ".attr" && keyword != ".param") {
+        throw InputError(fmt::format("a name is over the limit of {} characters", kLongestName));
+      }
       if (keyword == ".model") {
         if (in_model) throw InputError("the model above has no .end");
         models.push_back({words.size() > 1 ? words[1] : ""});

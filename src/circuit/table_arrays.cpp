@@ -76,6 +76,20 @@ std::int64_t parse_c_integer(std::string_view word) {
   return negative ? -std::int64_t{value} : value;
 }
 
+std::vector<double> parse_c_integers(std::string_view list) {
+  constexpr std::string_view kSeparators = " \t\r\n,{}\\";
+  std::vector<double> values;
+  for (std::size_t at = list.find_first_not_of(kSeparators); at != std::string_view::npos;) {
+    if (values.size() >> kMaxTableBits != 0) {
+      throw InputError("it has more numbers than the limit, a 12x12 table");
+    }
+    const std::size_t end = list.find_first_of(kSeparators, at);
+    values.push_back(parse_c_integer(list.substr(at, end - at)));
+    at = list.find_first_not_of(kSeparators, end);
+  }
+  return values;
+}
+
 }  // namespace
 
 ProductTable parse_npy_table(std::string_view bytes) {
@@ -89,6 +103,7 @@ ProductTable parse_npy_table(std::string_view bytes) {
     throw InputError(fmt::format("the file is cut off or damaged: {} x {} products, but {} bytes",
                                  rows, columns, bytes.size() - data_at));
   }
+  check_matrix_size(rows, rows * columns);
   const auto listed = decode_numbers(bytes.substr(data_at), type);
   std::vector<double> values = listed;
   if (fortran_order) {
@@ -127,14 +142,12 @@ ProductTable parse_c_table(std::string_view text) {
   const std::string_view body = std::string_view(code).substr(open, code.find(';', open) - open);
   const auto braces = std::ranges::count(body, '{');
   if (braces != std::ranges::count(body, '}')) throw InputError("the array is cut off");
-  std::vector<std::string_view> words;
-  append_words(body, " \t\r\n,{}\\", words);
-  std::vector<double> values(words.size());
-  std::ranges::transform(words, values.begin(), parse_c_integer);
+  const std::vector<double> values = parse_c_integers(body);
 
   // The declared size is binding; failing that, the inner braces; failing those, it is square.
   std::vector<std::string_view> declared;
-  const std::string_view declaration = std::string_view(code).substr(0, code.find('='));
+  std::string_view declaration = std::string_view(code).substr(0, code.find('='));
+  declaration.remove_prefix(declaration.size() - std::min<std::size_t>(declaration.size(), 4096));
   append_words(declaration.substr(declaration.rfind(';') + 1), " \t\r\n[]", declared);
   const auto size = [&](std::size_t from_end) {
     return declared.size() < 2

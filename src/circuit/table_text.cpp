@@ -31,8 +31,7 @@ NumberRows read_table_rows(std::string_view text) {
   }
   NumberRows rows = read_number_rows(lines, 3);
   if (rows.numbers.empty()) {
-    throw InputError(
-        "no table found: expected UTF-8 rows of `activation weight product`, or a matrix");
+    throw InputError("no table found: expected rows of `activation weight product`, or a matrix");
   }
   return rows;
 }
@@ -75,17 +74,22 @@ ProductTable table_from_triples(const NumberRows& rows) {
 
 }  // namespace
 
-ProductTable table_from_matrix(const std::vector<double>& by_activation, std::size_t rows) {
-  const std::size_t columns = rows == 0 ? 0 : by_activation.size() / rows;
+void check_matrix_size(std::size_t rows, std::size_t products) {
+  const std::size_t columns = rows == 0 ? 0 : products / rows;
   const auto fits = [](std::size_t count) {
     return std::has_single_bit(count) && count >= 4 && count <= std::size_t{1} << kMaxOperandBits;
   };
-  if (!fits(rows) || !fits(columns) || rows * columns != by_activation.size() ||
-      rows * columns > std::size_t{1} << kMaxTableBits) {
+  if (!fits(rows) || !fits(columns) || rows * columns != products ||
+      products > std::size_t{1} << kMaxTableBits) {
     throw InputError(fmt::format(
         "found {} rows of {} products; a table has a power of two of each, from 4 to 4096", rows,
         columns));
   }
+}
+
+ProductTable table_from_matrix(const std::vector<double>& by_activation, std::size_t rows) {
+  check_matrix_size(rows, by_activation.size());
+  const std::size_t columns = by_activation.size() / rows;
   ProductTable table{{std::countr_zero(columns), std::countr_zero(rows)},
                      std::vector<std::int32_t>(rows * columns)};
   for (std::size_t i = 0; i < table.products.size(); ++i) {
@@ -96,6 +100,12 @@ ProductTable table_from_matrix(const std::vector<double>& by_activation, std::si
 
 ProductTable parse_text_table(std::string_view text) {
   const NumberRows rows = read_table_rows(text);
+  const bool states_widths = text.find("-bit activation, ") != std::string_view::npos;
+  if (rows.columns == 4 && rows.numbers.size() > 16 && !states_widths) {
+    throw InputError(
+        "it has 4 columns: keep only `activation weight product`, with no row numbers. If it is a "
+        "matrix, start it with a line such as \"3-bit activation, 2-bit weight\"");
+  }
   ProductTable listed = rows.columns == 3
                             ? table_from_triples(rows)
                             : table_from_matrix(rows.numbers, rows.numbers.size() / rows.columns);

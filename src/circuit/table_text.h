@@ -15,8 +15,11 @@ ProductTable parse_text_table(std::string_view text);
 /// TRAM's layout.
 std::string format_text_table(const ProductTable& table);
 
+/// Throws InputError unless rows and columns are powers of two from 4 up, within the limit.
+void check_matrix_size(std::size_t rows, std::size_t products);
+
 /// The table whose products `by_activation` lists, a row for each activation code. Throws
-/// InputError unless both counts are powers of two from 4 up and the products fit in 32 bits.
+/// InputError if its size is wrong, or a product does not fit in 32 bits.
 ProductTable table_from_matrix(const std::vector<double>& by_activation, std::size_t rows);
 
 }  // namespace lutra

@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::uint64_t kTextAddress = 0x10000;
 constexpr std::uint64_t kDataAddress = 0x20000000;
+constexpr std::size_t kMaxSourceBytes = 16 * kMebibyte;
 
 const std::map<std::string_view, int> kDataSizes{
     {".byte", 1}, {".half", 2},  {".short", 2}, {".2byte", 2}, {".word", 4},
@@ -103,10 +104,14 @@ class Assembler {
 
   void emit(std::uint64_t value, int bytes, std::int64_t times = 1) {
     if (sections_[0].bytes.size() + sections_[1].bytes.size() + bytes * times > kMaxProgramBytes) {
-      throw InputError(fmt::format("the program exceeds {} MiB", kMaxProgramBytes / kMebibyte));
+      throw InputError(
+          fmt::format("the program exceeds the limit of {} MiB", kMaxProgramBytes / kMebibyte));
     }
-    for (std::int64_t i = 0; i < bytes * times; ++i) {
-      section_->bytes += static_cast<char>(value >> (i % bytes * 8));
+    std::string& out = section_->bytes;
+    const std::size_t start = out.size();
+    out.resize(start + bytes * times);
+    for (std::int64_t i = 0; value != 0 && i < bytes * times; ++i) {
+      out[start + i] = static_cast<char>(value >> (i % bytes * 8));
     }
   }
   void emit(std::string_view name, const Fields& fields) {
@@ -266,6 +271,10 @@ class Assembler {
 }  // namespace
 
 Executable assemble(std::string_view source) {
+  if (source.size() > kMaxSourceBytes) {
+    throw InputError(
+        fmt::format("larger than the limit of {} MiB of assembly", kMaxSourceBytes / kMebibyte));
+  }
   return Assembler().run(parse_statements(source));
 }
 

@@ -11,6 +11,8 @@
 namespace lutra::csram {
 namespace {
 
+constexpr std::size_t kMaxSegments = 64;
+
 std::string_view slice(std::string_view file, std::uint64_t offset, std::uint64_t size) {
   if (offset > file.size() || size > file.size() - offset) throw InputError("the file is cut off");
   return file.substr(offset, size);
@@ -38,7 +40,14 @@ Executable read_elf(std::string_view file) {
     is_static &= part.p_type != PT_INTERP;
     if (part.p_type != PT_LOAD) continue;
     if (part.p_memsz > room) {
-      throw InputError(fmt::format("its segments exceed {} MiB", kMaxProgramBytes / kMebibyte));
+      throw InputError(
+          fmt::format("its segments exceed the limit of {} MiB", kMaxProgramBytes / kMebibyte));
+    }
+    if (program.segments.size() == kMaxSegments) {
+      throw InputError(fmt::format("it has more segments than the limit of {}", kMaxSegments));
+    }
+    if (part.p_filesz > part.p_memsz || part.p_vaddr > UINT64_MAX - 2 * kMaxProgramBytes) {
+      throw InputError("it is damaged: a segment does not fit its own size, or the address space");
     }
     room -= part.p_memsz;
     program.segments.push_back({part.p_vaddr,
@@ -57,7 +66,7 @@ Executable load_executable(const std::filesystem::path& path) {
   return naming_file(path, [&] {
     if (file.starts_with(ELFMAG)) return read_elf(file);
     if (extension_of(path) == ".c") throw InputError("compile C with RISC-V GCC first");
-    if (file.find('\0') != std::string::npos) throw InputError("neither ELF nor UTF-8 assembly");
+    if (file.find('\0') != std::string::npos) throw InputError("neither ELF nor assembly text");
     return assemble(file);
   });
 }

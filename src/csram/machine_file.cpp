@@ -1,8 +1,14 @@
 #include "csram/machine_file.h"
 
 #include <fmt/format.h>
+
+// toml++ asserts what bad input can break, just before it reports the fault, and under NDEBUG it
+// assumes the same.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <sstream>
 
@@ -14,6 +20,8 @@ namespace lutra::csram {
 namespace {
 
 constexpr int kFormat = 1;
+/// The parser recurses for each part of a dotted key, with no bound of its own.
+constexpr int kMaxDots = 4096;
 
 const std::map<std::string, std::string_view> kBuiltIn{
 #include "machines.inc"
@@ -78,6 +86,9 @@ void read_section(Machine& machine, std::string_view name, const toml::node& sec
 
 /// Applies a file to `machine`.
 void read_into(Machine& machine, std::string_view text) {
+  if (std::ranges::count(text, '.') > kMaxDots) {
+    throw InputError(fmt::format("it has more dots than the limit of {}", kMaxDots));
+  }
   toml::table file;
   try {
     file = toml::parse(text);
@@ -102,8 +113,12 @@ std::string toml_string(const std::string& text) {
 }  // namespace
 
 Machine load_machine(const std::string& name_or_path) {
-  Machine machine;
-  read_into(machine, kBuiltIn.at("default"));
+  static const Machine kDefault = [] {
+    Machine machine;
+    read_into(machine, kBuiltIn.at("default"));
+    return machine;
+  }();
+  Machine machine = kDefault;
   if (const auto found = kBuiltIn.find(name_or_path); found != kBuiltIn.end()) {
     if (found->first != machine.name) read_into(machine, found->second);
     return machine;

@@ -128,6 +128,7 @@ std::pair<Records, std::vector<std::int64_t>> open_idx_array(const fs::path& pat
                                        "data, and it has {}",
                                        promised, file->size() - header));
   }
+  check_counts(path, sizes[0], promised / sizes[0]);
   Records records(promised / sizes[0]);
   records.add(path, file, header);
   return {records, {sizes.begin() + 1, sizes.end()}};
@@ -136,9 +137,12 @@ std::pair<Records, std::vector<std::int64_t>> open_idx_array(const fs::path& pat
 Dataset open_idx(const fs::path& images_file) {
   const fs::path folder = images_file.has_parent_path() ? images_file.parent_path() : ".";
   const std::string name = images_file.filename();
-  const std::string labels_name = name.substr(0, name.rfind("images")) + "labels?idx1-ubyte";
-  const std::vector<fs::path> labels_files = files_matching(folder, labels_name);
-  if (labels_files.empty()) throw InputError(images_file, "no " + labels_name + " beside it");
+  const std::string stem = name.substr(0, lower_case(name).rfind("images"));
+  std::string pattern;
+  for (const char letter : stem) pattern += {'\\', letter};
+  const std::vector<fs::path> labels_files = files_matching(folder, pattern + "labels?idx1-ubyte");
+  if (labels_files.empty())
+    throw InputError(images_file, "no " + stem + "labels-idx1-ubyte beside it");
   const auto array = open_idx_array(images_file, 3, 4);
   const Records& images = array.first;
   std::vector<std::int64_t> shape = array.second;

@@ -13,6 +13,9 @@ std::optional<Dataset> open_arrays(const std::filesystem::path& path, Split spli
 std::optional<Dataset> open_image_folder(const std::filesystem::path& path, Split split,
                                          const DataRequest& request);
 
+/// Throws InputError if either is over the limit.
+void check_counts(const std::filesystem::path& file, double examples, double values_in_each);
+
 /// The words that name a split in file names, the preferred first.
 std::vector<std::string> split_words(Split split);
 

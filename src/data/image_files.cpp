@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t kMaxImageBytes = 512 * kMebibyte;
 constexpr double kMaxPixels = 128e6;
+constexpr int kMaxScans = 500;  // Each costs a pass over the whole image.
 
 Image blank_image(std::int64_t height, std::int64_t width, int channels) {
   if (1.0 * height * width > kMaxPixels) {
@@ -32,6 +33,7 @@ Image decode_jpeg(std::string_view bytes) {
     if (tj3GetErrorCode(decoder.get()) == TJERR_WARNING && !cause.starts_with("Premature")) return;
     throw InputError(fmt::format("cut off or damaged: {}", cause));
   };
+  tj3Set(decoder.get(), TJPARAM_SCANLIMIT, kMaxScans);
   const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
   check(tj3DecompressHeader(decoder.get(), data, bytes.size()));
   const int height = tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT);
@@ -65,6 +67,8 @@ class PngDecoder {
 
   Image decode() && {
     png_set_read_fn(png_, this, read);
+    // Skips text and colour profiles, which may be compressed a thousandfold.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_read_info(png_, info_);
     png_set_expand(png_);
     png_set_strip_16(png_);

@@ -77,7 +77,9 @@ struct Listing {
     static const std::set<std::string> kOther = {".avif", ".bmp", ".gif",  ".heic", ".pgm",
                                                  ".ppm",  ".tif", ".tiff", ".webp"};
     if (entry.is_directory()) {
-      if (depth == kDeepestFolder) throw InputError(entry, "is too many folders deep");
+      if (depth == kDeepestFolder)
+        throw InputError(entry,
+                         fmt::format("is over the limit of {} folders deep", kDeepestFolder));
       for (const fs::directory_entry& inner : visible_entries(entry)) add(inner, label, depth + 1);
     } else if (kRead.contains(extension_of(entry))) {
       files.push_back(entry.path());

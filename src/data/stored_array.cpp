@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t kMaxHeaderBytes = 1 << 16;
+constexpr std::size_t kMaxAxes = 64;
 
 auto open_archive(const fs::path& file) {
   std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open(file.c_str(), ZIP_RDONLY, nullptr),
@@ -65,6 +66,9 @@ StoredArray::StoredArray(const ArrayPlace& place)
       header_(naming_file(name_, [&] {
         return parse_npy_header(file_->read(0, std::min(file_->size(), kMaxHeaderBytes)));
       })) {
+  if (header_.shape.size() > kMaxAxes) {
+    throw InputError(name_, fmt::format("has more axes than the limit of {}", kMaxAxes));
+  }
   double promised = header_.type.size;
   for (const std::int64_t size : header_.shape) promised *= size;
   if (header_.shape.empty() || promised == 0) throw InputError(name_, "holds no examples");
@@ -74,6 +78,7 @@ StoredArray::StoredArray(const ArrayPlace& place)
                                         promised, file_->size() - header_.data_at));
   }
   record_bytes_ = promised / size();
+  check_counts(name_, size(), 1.0 * record_bytes_ / header_.type.size);
   if (header_.fortran_order) make_row_major();
 }
 

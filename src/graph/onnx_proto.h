@@ -9,6 +9,13 @@
 // Between ONNX's messages and a Graph's parts. For this folder only.
 namespace lutra {
 
+inline bool is_standard(const std::string& domain) {
+  return domain.empty() || domain == "ai.onnx";
+}
+
+/// Replaces calls of the model's own functions, and Attention, by their bodies. Throws InputError.
+void inline_functions(onnx::ModelProto& model);
+
 /// What elements of an ONNX type are read as, if they are supported.
 std::optional<ElementType> element_type(std::int64_t onnx_type);
 

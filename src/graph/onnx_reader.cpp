@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <onnx/inliner/inliner.h>
 
 #include <algorithm>
 
@@ -12,10 +11,7 @@ namespace {
 
 constexpr std::size_t kMaxModelBytes = 2047 * kMebibyte;  // The limit of Protocol Buffers.
 constexpr int kOldestOpset = 11;
-
-bool is_standard(const std::string& domain) {
-  return domain.empty() || domain == "ai.onnx";
-}
+constexpr std::size_t kMaxGrowth = 64;
 
 /// PyTorch's newer exporter numbers its nodes, and lists the modules that each is in as
 /// "['', 'blocks.0', 'blocks.0.fc', 'linear_3']". The innermost says more than the number.
@@ -60,6 +56,7 @@ class OnnxReader {
     if (!model.ParseFromString(read_file(graph_.file, kMaxModelBytes)) || !model.has_graph()) {
       fail("cut off, or not an ONNX model");
     }
+    model_bytes_ = model.ByteSizeLong();
     const auto opset = std::ranges::find_if(
         model.opset_import(), [](const auto& set) { return is_standard(set.domain()); });
     if (opset == model.opset_import().end()) fail("cut off, or names no ONNX opset");
@@ -67,7 +64,7 @@ class OnnxReader {
     if (graph_.opset < kOldestOpset) {
       fail(fmt::format("opset {} is too old; export with {} or later", graph_.opset, kOldestOpset));
     }
-    inline_functions(model);
+    naming_file(graph_.file, [&] { inline_functions(model); });
     for (auto& tensor : *model.mutable_graph()->mutable_initializer()) {
       graph_.constants[tensor.name()] = constant(tensor);
       onnx::TensorProto().Swap(&tensor);  // So that a large model is not in memory twice.
@@ -90,21 +87,21 @@ class OnnxReader {
  private:
   [[noreturn]] void fail(const std::string& cause) const { throw InputError(graph_.file, cause); }
 
-  void inline_functions(onnx::ModelProto& model) const try {
-    namespace inliner = onnx::inliner;
-    if (!model.functions().empty()) inliner::InlineLocalFunctions(model);
-    // The standard defines Attention by other operators, among which its two products are MatMuls.
-    if (std::ranges::any_of(model.graph().node(), [](const onnx::NodeProto& node) {
-          return node.op_type() == "Attention" && is_standard(node.domain());
-        })) {
-      inliner::InlineSelectedFunctions(model, *inliner::FunctionIdSet::Create({{"", "Attention"}}),
-                                       nullptr);
-    }
-  } catch (const std::exception& error) {
-    fail(fmt::format("its functions cannot be inlined: {}", error.what()));
+  Constant constant(const onnx::TensorProto& tensor) {
+    return counted(read_constant(tensor, graph_));
   }
 
-  Constant constant(const onnx::TensorProto& tensor) { return read_constant(tensor, graph_); }
+  /// Any number of constants can be copies of one, or name the same external data.
+  Constant counted(Constant constant) {
+    constant_bytes_ += constant.bytes.size();
+    if (constant_bytes_ < 256 * kMebibyte) return constant;
+    std::size_t stored = model_bytes_;
+    for (const std::filesystem::path& file : graph_.data_files) stored += file_size(file);
+    if (constant_bytes_ > kMaxGrowth * stored) {
+      fail(fmt::format("its constants are over the limit of {} times its size", kMaxGrowth));
+    }
+    return constant;
+  }
 
   Graph::Port port(const onnx::ValueInfoProto& proto) const {
     const std::optional<ElementType> type = element_type(proto.type().tensor_type().elem_type());
@@ -153,7 +150,7 @@ class OnnxReader {
       graph_.constants[node.outputs[0]] = constant_value(node);
     } else if (node.op == "Identity" && node.has_input(0) &&
                graph_.constants.contains(node.inputs[0])) {
-      graph_.constants[node.outputs[0]] = graph_.constants.at(node.inputs[0]);
+      graph_.constants[node.outputs[0]] = counted(graph_.constants.at(node.inputs[0]));
     } else if (node.op == "Erfc") {  // Not in the standard, but tf2onnx writes it for GELU.
       const std::string erf = node.name + "/lutra/erf";
       const std::string one = node.name + "/lutra/one";
@@ -224,6 +221,8 @@ class OnnxReader {
   Graph graph_;
   std::set<std::string> computed_;
   std::set<std::string> names_;
+  std::size_t model_bytes_ = 0;
+  std::size_t constant_bytes_ = 0;
 };
 
 }  // namespace

@@ -18,18 +18,22 @@ using Proto = onnx::TensorProto;
 
 /// Download caches keep a model and its data as links into one store, so the folder that the
 /// model's own link leads to counts as the model's too.
-fs::path external_file(const fs::path& model, const fs::path& location) {
+fs::path external_file(const fs::path& model, const fs::path& location) try {
   const fs::path folder = fs::absolute(model).parent_path();
   const fs::path file = folder / location;
-  if (location.is_absolute() || location.lexically_normal().string().starts_with("../") ||
+  // The system would open only the part before a NUL.
+  if (location.native().find('\0') != std::string::npos || location.is_absolute() ||
+      location.lexically_normal().string().starts_with("../") ||
       !(is_within(file, folder) || is_within(file, fs::canonical(model).parent_path()))) {
     throw InputError(
-        model, fmt::format("its external data '{}' lies outside its folder", location.string()));
+        model, fmt::format("its external data {:?} lies outside its folder", location.string()));
   }
   if (!fs::is_regular_file(file)) {
     throw InputError(model, fmt::format("its external data {} is missing", file.string()));
   }
   return file;
+} catch (const fs::filesystem_error& error) {
+  throw InputError(model, "cannot open its external data: " + error.code().message());
 }
 
 std::string external_bytes(const Proto& tensor, double size, Graph& graph) {

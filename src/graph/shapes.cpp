@@ -16,6 +16,7 @@ namespace {
 
 // Keeps every count of elements or multiplications within 64 bits.
 constexpr double kMostElements = 1e12;
+constexpr std::size_t kMaxAxes = 64;
 
 /// Takes the nodes through ONNX's own shape inference one at a time, so that each sees the values
 /// of the small tensors before it.
@@ -50,9 +51,14 @@ class ShapeInference {
 
  private:
   void add(const std::string& name, SmallTensor tensor) {
+    if (tensor.shape.size() > kMaxAxes) {
+      throw InputError(graph_.file,
+                       fmt::format("'{}' has more axes than the limit of {}", name, kMaxAxes));
+    }
     if (std::accumulate(tensor.shape.begin(), tensor.shape.end(), 1.0, std::multiplies()) >
         kMostElements) {
-      throw InputError(graph_.file, fmt::format("'{}' has over {} elements", name, kMostElements));
+      throw InputError(graph_.file, fmt::format("'{}' has more elements than the limit of {:g}",
+                                                name, kMostElements));
     }
     // Such as the quotient of a division by zero.
     if (!std::ranges::all_of(tensor.values, [](long double v) { return std::abs(v) <= 0x1p63L; })) {

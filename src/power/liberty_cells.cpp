@@ -102,7 +102,8 @@ std::string_view power_table_kind(const Group& internal_power, int edge) {
 }  // namespace
 
 CellReader::CellReader(const Group& library)
-    : library_(library),
+    : default_capacitance_(library.number("default_input_pin_cap", 0)),
+      default_leakage_(library.number("default_cell_leakage_power", 0)),
       time_unit_(unit_of(library, "time_unit", "1ns") * 1e12),
       leakage_unit_(unit_of(library, "leakage_power_unit", "1nW") * 1e6) {
   const Attribute* const load_unit = library.attribute("capacitive_load_unit");
@@ -114,9 +115,13 @@ CellReader::CellReader(const Group& library)
   const double voltage_unit = unit_of(library, "voltage_unit", "1V");
   energy_unit_ = capacitance_unit_ * voltage_unit * voltage_unit;
   double voltage = library.number("nom_voltage", 0);
-  for (const Group* const conditions : library.all("operating_conditions")) {
-    if (conditions->name() != library.text("default_operating_conditions")) continue;
-    voltage = conditions->number("voltage", voltage);
+  const std::string_view conditions = library.text("default_operating_conditions");
+  for (const Group& group : library.groups) {
+    if (group.kind == "operating_conditions" && group.name() == conditions) {
+      voltage = group.number("voltage", voltage);
+    } else if (group.kind.ends_with("_template")) {
+      templates_.emplace(std::pair(group.kind.starts_with("power"), group.name()), &group);
+    }
   }
   if (voltage <= 0) throw InputError("the library has no nom_voltage");
   voltage_ = voltage * voltage_unit;
@@ -127,12 +132,10 @@ LookupTable CellReader::table(const Group& owner, std::string_view kind, double 
   LookupTable result;
   const Group* const group = owner.first(kind);
   if (group == nullptr) return result;
-  const auto shape = std::ranges::find_if(library_.groups, [&](const Group& other) {
-    return other.kind.ends_with("_template") && other.name() == group->name() &&
-           other.kind.starts_with("power") == kind.ends_with("power");
-  });
+  const auto found = templates_.find({kind.ends_with("power"), group->name()});
+  const Group* const shape = found == templates_.end() ? nullptr : found->second;
   bool load_first = false;
-  for (int axis = 1; shape != library_.groups.end() && axis <= 3; ++axis) {
+  for (int axis = 1; shape != nullptr && axis <= 3; ++axis) {
     const std::string_view variable = shape->text(fmt::format("variable_{}", axis));
     if (variable.empty()) break;
     const bool is_load = variable == "total_output_net_capacitance";
@@ -165,7 +168,7 @@ LookupTable CellReader::table(const Group& owner, std::string_view kind, double 
 }
 
 ByEdge CellReader::capacitance(const Group& pin) const {
-  const double either = pin.number("capacitance", library_.number("default_input_pin_cap", 0));
+  const double either = pin.number("capacitance", default_capacitance_);
   return {capacitance_unit_ * pin.number("fall_capacitance", either),
           capacitance_unit_ * pin.number("rise_capacitance", either)};
 }
@@ -178,8 +181,7 @@ double CellReader::leakage(const Group& cell, const Variables& variables) const 
     sum += group->number("value", 0) * std::popcount(states);
     covered |= states;
   }
-  sum += std::popcount(~covered) *
-         cell.number("cell_leakage_power", library_.number("default_cell_leakage_power", 0));
+  sum += std::popcount(~covered) * cell.number("cell_leakage_power", default_leakage_);
   return leakage_unit_ * sum / 64;
 }
 
@@ -286,15 +288,14 @@ std::optional<FlipFlop> CellReader::flip_flop(const Group& cell, const CellLibra
   // A rise and a fall: the mean over the listed conditions, summed over the supply rails.
   const auto cycle_energy = [&](const Group& pin) {
     const std::vector<const Group*> groups = pin.all("internal_power");
+    std::map<std::string_view, double> on_rail;
+    for (const Group* const group : groups) ++on_rail[group->text("related_pg_pin")];
     double sum = 0;
     for (const Group* const group : groups) {
-      const auto on_rail =
-          std::ranges::count(groups, group->text("related_pg_pin"),
-                             [](const Group* g) { return g->text("related_pg_pin"); });
       for (const int edge : {0, 1}) {
         sum += table(*group, power_table_kind(*group, edge), energy_unit_)
                    .at(logic.typical_slew(), logic.typical_load()) /
-               static_cast<double>(on_rail);
+               on_rail[group->text("related_pg_pin")];
       }
     }
     return sum;

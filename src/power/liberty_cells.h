@@ -29,7 +29,10 @@ class CellReader {
   void add_arcs(const Group& output, const Variables& variables, int pin, Cell& cell) const;
   void add_energies(const Group& owner, const Variables& variables, int pin, Cell& cell) const;
 
-  const Group& library_;
+  /// By whether they are for power, and by name.
+  std::map<std::pair<bool, std::string_view>, const Group*> templates_;
+  double default_capacitance_;
+  double default_leakage_;
   // The size of each of the file's units, in ours.
   double time_unit_;
   double capacitance_unit_ = 0;

@@ -9,6 +9,8 @@
 namespace lutra::liberty {
 namespace {
 
+constexpr std::size_t kMaxLevels = 1 + 256;
+
 /// One level of brackets. Liberty binds NOT first, then XOR, then AND, then OR.
 struct Level {
   States sum = 0;
@@ -59,6 +61,7 @@ States evaluate(std::string_view expression, const Variables& variables) {
       level.start_operand();
       level.invert_next ^= mark == '!';
       if (mark == '(') levels.emplace_back();
+      if (levels.size() > kMaxLevels) throw fault("is nested over the limit of 256 brackets");
     } else if (mark <= ' ' || mark == '\\') {
       continue;
     } else if (!level.has_operand || (mark == ')' && levels.size() == 1)) {

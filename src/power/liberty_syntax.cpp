@@ -78,7 +78,7 @@ class Scanner {
         at_ += 2;
         skip_past("*/");
       } else if (text_.substr(at_).starts_with("//")) {
-        at_ = std::min(text_.find('\n', at_), text_.size());
+        at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
       } else {
         return;
       }
@@ -157,7 +157,7 @@ Group parse_library(std::string_view text) {
     }
     if (statement.name == "include_file") scanner.fail("include_file is not followed");
     if (scanner.take('{')) {
-      if (open.size() > kMaxGroupDepth) scanner.fail("groups are nested over 32 deep");
+      if (open.size() > kMaxGroupDepth) scanner.fail("groups are nested over the limit of 32");
       open.back()->groups.push_back({statement.name, std::move(statement.values)});
       open.push_back(&open.back()->groups.back());
     } else {

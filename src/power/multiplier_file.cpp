@@ -42,6 +42,10 @@ const TableFormat* find_table_format(std::string_view extension) {
   return found == kFormats.end() ? nullptr : found;
 }
 
+bool names_gzip(const fs::path& path) {
+  return path.extension() == ".gz" || path.extension() == ".GZ";
+}
+
 Multiplier read_netlist(const fs::path& path, const std::string& top) {
   const std::string extension = extension_of(path);
   const std::string text = read_text(path, kMaxNetlistBytes);
@@ -94,7 +98,7 @@ Multiplier settle_signedness(Multiplier as_read, std::optional<bool> wanted) {
 }
 
 std::string format_by_extension(const fs::path& path, const Multiplier& multiplier) {
-  const std::string extension = path.extension() == ".gz" ? ".gz" : extension_of(path);
+  const std::string extension = names_gzip(path) ? ".gz" : extension_of(path);
   const std::string name = module_name(path.stem().string());
   if (const TableFormat* const format = find_table_format(extension);
       format != nullptr && format->write != nullptr) {
@@ -119,7 +123,7 @@ std::string format_by_extension(const fs::path& path, const Multiplier& multipli
 
 Multiplier load_multiplier(const fs::path& path, const LoadOptions& options) {
   Multiplier multiplier = read_by_extension(path, options.top);
-  multiplier.name = (path.extension() == ".gz" ? path.stem() : path).stem();
+  multiplier.name = (names_gzip(path) ? path.stem() : path).stem();
   if (options.swap_operands) multiplier = with_swapped_operands(std::move(multiplier));
   return naming_file(path, [&] { return settle_signedness(multiplier, options.is_signed); });
 }

@@ -80,6 +80,18 @@ TEST(Idx, ReadsEitherSpellingOfTheNames) {
   EXPECT_EQ(pixels(set).back(), 'f');
 }
 
+TEST(Idx, TakesCapitalsAndBracketsInNames) {
+  const ScratchFolder folder;
+  folder.write("SET [1]-T10K-IMAGES-IDX3-UBYTE", kTwoImages);
+  folder.write("SET [1]-T10K-LABELS-IDX1-UBYTE", kTwoLabels);
+  EXPECT_THAT(labels(open_test_data(folder.path(), {})), testing::ElementsAre(4, 7));
+}
+
+/// A stored design finds its held-out examples again from the seed.
+TEST(Shuffling, GivesTheOrderThatStoredDesignsRelyOn) {
+  EXPECT_THAT(shuffled_indices(1000, 1, 5), testing::ElementsAre(535, 279, 177, 607, 99));
+}
+
 TEST(Idx, RefusesDamagedFiles) {
   const ScratchFolder folder;
   const auto images = folder.write("t10k-images-idx3-ubyte", kTwoImages);
