@@ -1,7 +1,8 @@
 export PATH := $(CURDIR)/.conda/bin:$(PATH)
 ENVIRONMENT := .conda/.up-to-date
+FUZZ_SECONDS ?= 60
 
-.PHONY: all demo test sanitize lint format clean
+.PHONY: all demo test sanitize fuzz lint format clean
 
 all: build/build.ninja
 	cmake --build --preset release
@@ -19,6 +20,11 @@ sanitize: $(ENVIRONMENT)
 	cmake --preset sanitize
 	cmake --build --preset sanitize --target tests
 	ctest --preset sanitize
+
+fuzz: $(ENVIRONMENT)
+	cmake --preset fuzz
+	cmake --build --preset fuzz
+	python tests/fuzz/run.py $(FUZZ_SECONDS)
 
 lint: $(ENVIRONMENT)
 	scripts/lint.sh

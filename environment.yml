@@ -35,12 +35,14 @@ dependencies:
   - onnx=1.22
   - onnxruntime=1.26
   - pytest=9
+  - rapidcheck=2023.4.13
   - timm=1.0
   - torchvision=0.28
   - transformers=5
-  # Lint
-  - clang-22=22.1  # clang-tidy needs its built-in headers.
+  # Fuzzing and lint
+  - clang-22=22.1
   - clang-tools=22.1
+  - compiler-rt22=22.1
   - mypy=2.3
   - ruff=0.16
   # PyTorch's newer ONNX exporter, for the tests. conda-forge's build is too old for this PyTorch.

@@ -1,5 +1,6 @@
 #include "power/liberty.h"
 
+#include "base/files.h"
 #include "power/event_simulation.h"
 #include "power/fitted_library.h"
 #include "power/liberty_syntax.h"
@@ -10,42 +11,8 @@ namespace {
 
 /// In ns, pF and nW, with the load as the first index. In our units, an inverter takes
 /// 10 + 2 * load + slew / 10 ps and 3 fJ, and a NAND takes 20 ps.
-constexpr std::string_view kSmallLibrary = R"lib(/* A comment. */
-library (small) {
-  time_unit : "1ns"; capacitive_load_unit (1, pf); leakage_power_unit : "1nW"
-  nom_voltage : 2;
-  input_voltage (cmos) { vih : 0.7 * VDD; }
-  lu_table_template (grid) {
-    variable_1 : total_output_net_capacitance; variable_2 : input_net_transition;
-    index_1 ("0, 0.01"); index_2 ("0, 0.1");
-  }
-  cell (BIG_INV) { area : 9;
-    pin (A) { direction : input; } pin (Y) { direction : output; function : "!A"; } }
-  cell (BANNED) { area : 0.5; dont_use : true;
-    pin (A) { direction : input; } pin (Y) { direction : output; function : "!A"; } }
-  cell ("INV") { area : 1; cell_leakage_power : 5;
-    pin (A) { direction : input; capacitance : 0.001; }
-    pin (Y) { direction : output; function : "A'";
-      timing () { related_pin : "A"; timing_sense : negative_unate;
-        cell_rise (grid) { values ("0.01, 0.02", \
-                                   "0.03, 0.04"); }
-        cell_fall (grid) { values ("0.01, 0.02", "0.03, 0.04"); }
-        rise_transition (scalar) { values ("0.05"); } fall_transition (scalar) { values ("0.05"); } }
-      internal_power () { related_pin : "A"; related_pg_pin : VDD; power (scalar) { values ("0.004"); } }
-      internal_power () { related_pin : "A"; related_pg_pin : VSS; power (scalar) { values ("-0.001"); } }
-    } }
-  cell (NAND) { area : 2;
-    leakage_power () { when : "A B"; value : 8; } leakage_power () { value : 4; }
-    pin (A, B) { direction : input; capacitance : 0.002; }
-    pin (Y) { direction : output; function : "!(A B)";
-      timing () { related_pin : "A B";
-        cell_rise (scalar) { values ("0.02"); } cell_fall (scalar) { values ("0.02"); } }
-    } }
-}
-)lib";
-
 CellLibrary read_small_library(std::string_view from = "", std::string_view to = "") {
-  std::string text(kSmallLibrary);
+  std::string text = read_file(test::source_path("tests/power/small.lib"), kMebibyte);
   text.replace(text.find(from), from.size(), to);
   const test::ScratchFolder folder;
   return read_liberty({folder.write("small.lib", text)});
