@@ -2,17 +2,21 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/installation.h"
 #include "cli/model_commands.h"
+#include "csram/bench_simulator.h"
 #include "gemv/code_kernels.h"
 #include "llm/comparison.h"
 #include "report/table.h"
+#include "search/bench_circuits.h"
 
 namespace lutra::cli {
 namespace {
 
 struct BenchOptions {
+  Bench bench;
   BenchJob job;
   std::filesystem::path multiplier;
   bool llm = false;
@@ -20,57 +24,66 @@ struct BenchOptions {
   bool json = false;
 };
 
-Json bench_llm(BenchOptions& options) {
+/// What was timed, and on which kernel.
+struct Subject {
+  std::string model;
+  std::string kernel;
+};
+
+Subject bench_llm(BenchOptions& options, const Parallel& parallel) {
   llm::ComparisonParams& params = options.comparison;
-  const ModelInputs& inputs = options.job.inputs;
-  if (extension_of(inputs.model) == ".gguf") params.model = inputs.model;
-  params.quick = options.job.quick;
-  params.parallel = thread_pool(inputs.threads);
-  params.progress = inputs.progress;
-  Json rows;
-  for (const llm::ComparisonRow& row : llm::compare_speed(params)) {
-    rows.push_back({{"case", row.name},
-                    {"value", row.value},
-                    {"unit", "tokens/s"},
-                    {"baseline", row.baseline},
-                    {"baseline_value", row.baseline_value},
-                    {"ratio", row.value / row.baseline_value},
-                    {"target", row.target}});
-  }
-  return {{"model",
-           params.model.empty() ? params.shape + " shape, seeded weights" : params.model.string()},
-          {"kernel", gemv_target()},
-          {"threads", params.parallel.threads},
-          {"rows", rows}};
+  const std::filesystem::path& model = options.job.inputs.model;
+  if (extension_of(model) == ".gguf") params.model = model;
+  params.parallel = parallel;
+  llm::compare_speed(options.bench, params);
+  return {params.model.empty() ? params.shape + " shape, seeded weights" : params.model.string(),
+          gemv_target()};
 }
 
-Json bench_network(BenchOptions& options) {
+Subject bench_the_rest(BenchOptions& options, const Parallel& parallel) {
   if (!options.multiplier.empty()) {
     options.job.multiplier = load_for_network(options.multiplier, {}, std::nullopt);
   }
-  return training_module().bench(options.job);
+  const std::string kernel = training_module().bench(options.job, options.bench);
+  bench_circuits(options.bench, parallel);
+  if (options.bench.wants("simulator")) csram::bench_simulator(options.bench, parallel);
+  return {options.job.inputs.model.filename(), kernel};
 }
 
 void bench(BenchOptions& options) {
   const bool llm = options.llm || options.comparison.depth > 0 ||
                    !options.comparison.peers.empty() ||
                    extension_of(options.job.inputs.model) == ".gguf";
-  const Json result = llm ? bench_llm(options) : bench_network(options);
-  if (options.json) {
-    print_json(result);
-    return;
+  if (llm && !options.bench.only.empty()) {
+    throw InputError("--only does not apply to language models; use --types");
   }
-  fmt::print("{}; {}; {} threads\n", result["model"].get<std::string>(),
-             result["kernel"].get<std::string>(), result["threads"].get<int>());
+  options.bench.progress = options.job.inputs.progress;
+  const Parallel parallel = thread_pool(options.job.inputs.threads);
+  const Subject subject = (llm ? bench_llm : bench_the_rest)(options, parallel);
+  Json rows = Json::array();
   Table table = {{"case", "Lutra", "baseline", "", "ratio", "target"}};
-  for (const Json& row : result["rows"]) {
-    table.push_back(
-        {row["case"],
-         fmt::format("{:.5g} {}", row["value"].get<double>(), row["unit"].get<std::string>()),
-         fmt::format("{:.5g}", row["baseline_value"].get<double>()), row["baseline"],
-         fmt::format("{:.4g}", row["ratio"].get<double>()), row["target"]});
+  for (const BenchRow& row : options.bench.rows) {
+    const double ratio = row.value / row.baseline_value;
+    rows.push_back({{"case", row.name},
+                    {"value", row.value},
+                    {"unit", row.unit},
+                    {"baseline", row.baseline},
+                    {"baseline_value", row.baseline_value},
+                    {"ratio", ratio},
+                    {"target", row.target}});
+    table.push_back({row.name, fmt::format("{:.5g} {}", row.value, row.unit),
+                     fmt::format("{:.5g}", row.baseline_value), row.baseline,
+                     fmt::format("{:.4g}", ratio), row.target});
   }
-  fmt::print("{}", text_table(table));
+  if (options.json) {
+    print_json({{"model", subject.model},
+                {"kernel", subject.kernel},
+                {"threads", parallel.threads},
+                {"rows", rows}});
+  } else {
+    fmt::print("{}; {}; {} threads\n{}", subject.model, subject.kernel, parallel.threads,
+               text_table(table));
+  }
 }
 
 }  // namespace
@@ -93,8 +106,13 @@ void add_bench_command(CLI::App& app) {
       .add_option("--multiplier", options->multiplier,
                   "For the whole-model case (default: 8x8 less six columns)")
       ->type_name(kInputFile);
-  command.add_flag("--quick", options->job.quick,
+  command.add_flag("--quick", options->bench.quick,
                    "Check that each case runs; the figures mean little");
+  command.add_option("--only", options->bench.only, "Time only these groups of cases")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(
+          {"kernels", "layers", "models", "training", "circuits", "power", "simulator"}));
   llm::ComparisonParams& comparison = options->comparison;
   command.add_flag("--llm", options->llm, "Time LLM inference on seeded models");
   command

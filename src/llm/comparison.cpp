@@ -15,8 +15,8 @@ namespace {
 constexpr int kBatch = 8;
 constexpr int kPrompt = 128;
 
-ModelConfig config_of_shape(const ComparisonParams& params) {
-  if (params.quick) return {"llama", 2, 256, 512, 4, 2, 64, 512, 4096};
+ModelConfig config_of_shape(const ComparisonParams& params, bool quick) {
+  if (quick) return {"llama", 2, 256, 512, 4, 2, 64, 512, 4096};
   if (params.shape == "7b") return {"llama", 32, 4096, 11008, 32, 32, 128, 32000, 4096};
   return {"llama", 22, 2048, 5632, 32, 4, 64, 32000, 4096};
 }
@@ -44,23 +44,28 @@ struct Timing {
 class ModelComparison {
  public:
   ModelComparison(const ComparisonParams& params, const std::filesystem::path& path,
-                  std::string label, std::vector<ComparisonRow>& rows)
-      : params_(params), file_(path), label_(std::move(label)), rows_(rows) {}
+                  std::string label, Bench& bench)
+      : params_(params), file_(path), label_(std::move(label)), bench_(bench) {}
 
   void run(std::vector<Peer>& peers) {
     const std::vector<Timing> timings = time_lutra();
     for (const Timing& timing : timings) {
       if (timing.by_lut > 0)
-        rows_.push_back({timing.name, timing.by_auto, "--kernel lut", timing.by_lut, ""});
+        add_row(timing.name, timing.by_auto, "--kernel lut", timing.by_lut, "");
     }
     for (Peer& peer : peers) add_peer(peer, timings);
   }
 
  private:
   int bits() const { return file_.bits({0, Role::kUp}); }
-  int steps() const { return params_.quick ? 2 : 32; }
+  int steps() const { return bench_.quick ? 2 : 32; }
   int repeats() const {
-    return params_.quick || params_.depth > 0 || file_.weight_bytes() > 2e9 ? 1 : 3;
+    return bench_.quick || params_.depth > 0 || file_.weight_bytes() > 2e9 ? 1 : 3;
+  }
+
+  void add_row(const std::string& name, double rate, const std::string& baseline,
+               double baseline_rate, const std::string& target) {
+    bench_.rows.push_back({name, "tokens/s", rate, baseline, baseline_rate, target});
   }
 
   void add_roofline(const Model& model) {
@@ -68,18 +73,17 @@ class ModelComparison {
     for (const MatrixId id : file_.config().matrices()) bytes += file_.tensor(id).bytes();
     const Roofline roofline =
         measure_roofline(model, bytes, steps(), {.parallel = params_.parallel});
-    rows_.push_back({label_ + " decode", roofline.tokens_per_second,
-                     fmt::format("weights at {:.1f} GB/s", roofline.bytes_per_second / 1e9),
-                     roofline.bytes_per_second / bytes,
-                     bits() < 4 ? "0.70 or more" : "0.85 or more"});
+    add_row(label_ + " decode", roofline.tokens_per_second,
+            fmt::format("weights at {:.1f} GB/s", roofline.bytes_per_second / 1e9),
+            roofline.bytes_per_second / bytes, bits() < 4 ? "0.70 or more" : "0.85 or more");
   }
 
   /// A step can be no quicker than reading the weights, nor than multiplying at prefill's rate.
   void add_odd_sizes(const Model& model, double decode, double prefill) {
     const auto add = [&](const std::string& name, const SpeedCase& timed, int runs) {
       const Speed speed = measure_speed(model, timed, runs, {.parallel = params_.parallel});
-      rows_.push_back({label_ + " " + name, speed.tokens_per_second, "decode's or prefill's limit",
-                       std::min(decode * timed.batch * timed.tokens, prefill), "0.67 or more"});
+      add_row(label_ + " " + name, speed.tokens_per_second, "decode's or prefill's limit",
+              std::min(decode * timed.batch * timed.tokens, prefill), "0.67 or more");
     };
     add("batch 3", {3, 1, 4}, repeats());
     add("prefill of 37", {1, 37, 1}, repeats());
@@ -117,10 +121,10 @@ class ModelComparison {
         target = bits() < 8 ? "2 or more" : "1.6 or more";
         if (peer.is_fork()) target = bits() < 4 ? "above 1; aim 2" : "above 1";
       }
-      rows_.push_back({timing.name, timing.by_auto, peer.name(), rates.at(timing.tokens), target});
+      add_row(timing.name, timing.by_auto, peer.name(), rates.at(timing.tokens), target);
       if (bits() < 4 && timing.by_lut > 0 && !peer.is_fork()) {
-        rows_.push_back({timing.name + ", lut", timing.by_lut, peer.name(), rates.at(timing.tokens),
-                         "above 1"});
+        add_row(timing.name + ", lut", timing.by_lut, peer.name(), rates.at(timing.tokens),
+                "above 1");
       }
     }
   }
@@ -128,28 +132,27 @@ class ModelComparison {
   const ComparisonParams& params_;
   ModelFile file_;
   std::string label_;
-  std::vector<ComparisonRow>& rows_;
+  Bench& bench_;
 };
 
 }  // namespace
 
-std::vector<ComparisonRow> compare_speed(const ComparisonParams& params) {
+void compare_speed(Bench& bench, const ComparisonParams& params) {
   std::vector<Peer> peers(params.peers.begin(), params.peers.end());
-  std::vector<ComparisonRow> rows;
   if (!params.model.empty()) {
-    ModelComparison(params, params.model, params.model.stem(), rows).run(peers);
-    return rows;
+    ModelComparison(params, params.model, params.model.stem(), bench).run(peers);
+    return;
   }
   for (const std::string& name : params.types) type_named(name);
   for (std::size_t done = 0; const std::string& name : params.types) {
     const TemporaryFolder folder;
     const std::filesystem::path path = folder.path() / "seeded.gguf";
-    SeededModel{config_of_shape(params), [type = type_named(name)](MatrixId) { return type; }}
+    SeededModel{config_of_shape(params, bench.quick),
+                [type = type_named(name)](MatrixId) { return type; }}
         .write(path);
-    ModelComparison(params, path, name, rows).run(peers);
-    params.progress("bench", ++done, params.types.size(), name);
+    ModelComparison(params, path, name, bench).run(peers);
+    bench.progress("bench", ++done, params.types.size(), name);
   }
-  return rows;
 }
 
 }  // namespace lutra::llm

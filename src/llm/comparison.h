@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/bench.h"
 #include "base/parallel.h"
-#include "base/progress.h"
 
 namespace lutra::llm {
 
@@ -18,22 +18,10 @@ struct ComparisonParams {
   std::vector<std::filesystem::path> peers;
   /// Tokens of context before the clock starts.
   int depth = 0;
-  /// A tiny model and few steps.
-  bool quick = false;
   Parallel parallel = thread_pool();
-  Progress progress = silent_progress();
-};
-
-/// Tokens a second.
-struct ComparisonRow {
-  std::string name;
-  double value;
-  std::string baseline;
-  double baseline_value;
-  std::string target;
 };
 
 /// Times decoding, a batch of 8 and prefill beside the memory's limit, the table kernel and peers.
-std::vector<ComparisonRow> compare_speed(const ComparisonParams& params);
+void compare_speed(Bench& bench, const ComparisonParams& params);
 
 }  // namespace lutra::llm

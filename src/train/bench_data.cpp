@@ -27,7 +27,7 @@ Graph pooling_model(std::int64_t side) {
 void time_loading(Bench& bench, double multiplications_a_second) {
   constexpr double kResNet18Multiplications = 1.814e9;
   const TemporaryFolder folder;
-  const int count = bench.job().quick ? 4 : 32;
+  const int count = bench.quick ? 4 : 32;
   for (int i = 0; i < count; ++i) {
     const Tensor shades = at::upsample_bilinear2d(at::rand({1, 3, 12, 16}), {375, 500}, false);
     const Tensor pixels = (220 * shades + 35 * at::rand({1, 1, 375, 500})).permute({0, 2, 3, 1});
@@ -38,8 +38,9 @@ void time_loading(Bench& bench, double multiplications_a_second) {
   const std::string name = "load 500x375 JPEGs, resized and cropped";
   const double seconds =
       bench.best_seconds(name, {[&] { task.test->inputs(all_indices(count), {}); }})[0];
-  bench.add_row(name, "images/s", count / seconds, "ResNet-18 at the best table GEMM's speed",
-                multiplications_a_second / kResNet18Multiplications, "4 or more");
+  bench.rows.push_back({name, "images/s", count / seconds,
+                        "ResNet-18 at the best table GEMM's speed",
+                        multiplications_a_second / kResNet18Multiplications, "4 or more"});
 }
 
 /// While so many blank images are scored beside the float model's outputs, as in a design.
@@ -62,10 +63,10 @@ double peak_megabytes(std::int64_t examples) {
 
 void bench_data(Bench& bench, double multiplications_a_second) {
   time_loading(bench, multiplications_a_second);
-  const std::int64_t examples = bench.job().quick ? 200 : 2000;
+  const std::int64_t examples = bench.quick ? 200 : 2000;
   const double small = peak_megabytes(examples);
-  bench.add_row(fmt::format("memory, scoring {} examples of 49 kB", 10 * examples), "MB",
-                peak_megabytes(10 * examples), "a tenth of them", small, "1.1 or less");
+  bench.rows.push_back({fmt::format("memory, scoring {} examples of 49 kB", 10 * examples), "MB",
+                        peak_megabytes(10 * examples), "a tenth of them", small, "1.1 or less"});
 }
 
 }  // namespace lutra

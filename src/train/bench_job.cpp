@@ -1,9 +1,4 @@
-#include <fmt/format.h>
-
-#include "base/stopwatch.h"
-#include "kernels/table_conv.h"
-#include "power/estimate_survey.h"
-#include "search/tram_mapping.h"
+#include "circuit/generators.h"
 #include "train/bench.h"
 #include "train/calibration.h"
 #include "train/device.h"
@@ -12,8 +7,6 @@
 
 namespace lutra {
 namespace {
-
-constexpr double kSecondsATurn = 0.3;
 
 /// Whole steps through the trainer: batch, forward, backward and update.
 void training_steps(Bench& bench, const ModelTask& task, QuantizedModel& model) {
@@ -50,60 +43,13 @@ void training_steps(Bench& bench, const ModelTask& task, QuantizedModel& model) 
       "training steps", {[&] { train(stage, {floats}, float_hooks); },
                          [&] { train(stage, explore_groups, explore_hooks); },
                          [&] { train(stage, tram_parameters(fixed, 1, true), recover_hooks); }});
-  bench.add_row("training step, phase 1", "ms", 1e3 * seconds[1], "LibTorch float",
-                1e3 * seconds[0], "2 or less");
-  bench.add_row("training step, phase 3", "ms", 1e3 * seconds[2], "LibTorch float",
-                1e3 * seconds[0], "1.6 or less");
-}
-
-void mapping(Bench& bench) {
-  const std::vector theta = {1.0, 1.0, 1.0, 1.0, 0.174248, 0.199563, 0.194773, 0.147112};
-  const std::string name = "map theta to an 8-bit circuit";
-  bench.add_row(name, "ms", 1e3 * bench.best_seconds(name, {[&] { map_theta({8, 8}, theta); }})[0],
-                "TRAM's mapper (quoted, not run)", 8500, "under 50 ms");
-}
-
-void estimator(Bench& bench) {
-  const PowerMeter meter({}, torch_pool());
-  const EstimateSurvey survey = survey_estimator(meter, {.circuits = bench.job().quick ? 8 : 200});
-  bench.add_row("power estimate of an 8-bit circuit", "a second", survey.estimates_per_second,
-                "synthesis and simulation", survey.measurements_per_second,
-                "2,000 a second or more");
-  bench.add_row("its ranking of varied circuits", "Spearman", survey.spearman,
-                "synthesis and simulation", 1, "0.95 or more");
+  bench.rows.push_back({"training step, phase 1", "ms", 1e3 * seconds[1], "LibTorch float",
+                        1e3 * seconds[0], "2 or less"});
+  bench.rows.push_back({"training step, phase 3", "ms", 1e3 * seconds[2], "LibTorch float",
+                        1e3 * seconds[0], "1.6 or less"});
 }
 
 }  // namespace
-
-std::vector<double> Bench::best_seconds(const std::string& name,
-                                        const std::vector<Action>& actions) const {
-  std::vector<double> best(actions.size(), std::numeric_limits<double>::infinity());
-  const int rounds = job_.quick ? 1 : 5;
-  for (int round = 0; round < rounds; ++round) {
-    job_.inputs.progress(name, round, rounds, "");
-    for (std::size_t i = 0; i < actions.size(); ++i) {
-      for (const Stopwatch turn; true;) {
-        const Stopwatch once;
-        actions[i]();
-        best[i] = std::min(best[i], once.seconds());
-        if (job_.quick || turn.seconds() >= kSecondsATurn) break;
-      }
-    }
-  }
-  job_.inputs.progress(name, rounds, rounds, "");
-  return best;
-}
-
-void Bench::add_row(const std::string& name, const char* unit, double value, const char* baseline,
-                    double baseline_value, const char* target) {
-  rows_.push_back({{"case", name},
-                   {"unit", unit},
-                   {"value", value},
-                   {"baseline", baseline},
-                   {"baseline_value", baseline_value},
-                   {"ratio", value / baseline_value},
-                   {"target", target}});
-}
 
 QuantizedModel quickly_calibrated(const ModelTask& task, const Multiplier& multiplier) {
   return calibrate(*task.model,
@@ -111,22 +57,22 @@ QuantizedModel quickly_calibrated(const ModelTask& task, const Multiplier& multi
                    task.calibration_inputs(task.pass_size()), Rounding::kNearest);
 }
 
-Json run_bench(const BenchJob& job) {
+std::string run_bench(const BenchJob& job, Bench& bench) {
   start_libtorch(job.inputs.threads);
   const Offload offload(job.inputs.device);
   const LoadedTask task(read_onnx(job.inputs.model), job.inputs, Use::kCalibration);
-  Bench bench(job);
   QuantizedModel model = quickly_calibrated(task, generate_multiplier({}));
-  const double speed = bench_kernels(bench, task, model.freeze());
-  bench_whole_models(bench, task);
-  bench_data(bench, speed);
-  training_steps(bench, task, model);
-  mapping(bench);
-  estimator(bench);
-  return {{"kernel", layer_kernel_name()},
-          {"threads", torch_pool().threads},
-          {"model", job.inputs.model.filename().string()},
-          {"rows", bench.rows()}};
+  at::manual_seed(job.inputs.seed);
+  if (bench.wants("kernels")) {
+    const double speed = bench_kernels(bench, task, model.freeze());
+    bench_data(bench, speed);
+  }
+  if (bench.wants("layers")) bench_odd_layers(bench);
+  if (bench.wants("models")) {
+    bench_whole_models(bench, task, job.multiplier.value_or(generate_multiplier({.truncate = 6})));
+  }
+  if (bench.wants("training")) training_steps(bench, task, model);
+  return layer_kernel_name();
 }
 
 }  // namespace lutra

@@ -52,7 +52,10 @@ class ModelCodes {
   std::vector<Tensor> weights_;
 };
 
-/// Sums by `kernel`, on random or given codes.
+PackedTable designed_table() {
+  return PackedTable(generate_multiplier({.operands = kDesignedWidths, .truncate = 2}).table());
+}
+
 Bench::Action product(decltype(&table_conv) kernel, const PackedTable& table,
                       const ConvShape& shape, const Codes& codes, std::vector<std::int32_t>& sums) {
   sums.resize(shape.rows() * shape.outputs);
@@ -76,7 +79,8 @@ double time_product(Bench& bench, const char* kind, const std::string& operands,
                                 product(plain_table_conv, table, shape, codes, plain)});
   if (fast != plain) throw std::runtime_error(name + ": the kernel's sums are wrong");
   const double billions = shape.multiplications() / 1e9;
-  bench.add_row(name, "GMAC/s", billions / seconds[0], "plain loop", billions / seconds[1], target);
+  bench.rows.push_back(
+      {name, "GMAC/s", billions / seconds[0], "plain loop", billions / seconds[1], target});
   return shape.multiplications() / seconds[0];
 }
 
@@ -103,14 +107,14 @@ void time_layer(Bench& bench, const char* kind, const PackedTable& table, const 
       .bias = ones};
   const Tensor x = planes(codes.activations, shape.batch, axes(&ConvAxis::size)).to(at::kFloat);
   std::vector<std::int32_t> sums;
-  const auto seconds = bench.best_seconds(
-      kind, {[&] { layer.run(x); }, product(table_conv, table, shape, codes, sums)});
-  bench.add_row("  as a whole layer", "us", 1e6 * seconds[0], "its kernel", 1e6 * seconds[1],
-                "1.5 or less");
+  bench.compare(
+      "  as a whole layer", [&] { layer.run(x); }, "its kernel",
+      product(table_conv, table, shape, codes, sums), "1.5 or less");
 }
 
 /// Shapes off the usual path.
-void time_odd_layers(Bench& bench, const PackedTable& table, int images) {
+void time_odd_layers(Bench& bench, const PackedTable& table) {
+  const int images = bench.quick ? 1 : 32;
   const auto conv = [](int batch, int channels, int outputs, int groups, int side, int kernel,
                        int stride = 1) {
     const ConvAxis axis{side, kernel, stride, 1, kernel / 2, kernel / 2};
@@ -124,7 +128,7 @@ void time_odd_layers(Bench& bench, const PackedTable& table, int images) {
   time_layer(bench, "depthwise 7x7", table, conv(few, 192, 192, 192, 28, 7));
   time_layer(bench, "prime sizes", table, gemm_shape(211, 37, 101));
   time_layer(bench, "one output", table, gemm_shape(128 * images, 1, 400));
-  time_layer(bench, "ten times the batch", table, conv(10 * images, 64, 64, 1, 28, 3));
+  time_layer(bench, "ten times the batch", table, conv(10 * images, 64, 64, 1, 14, 3));
 }
 
 }  // namespace
@@ -136,9 +140,8 @@ ProductTable random_table() {
 double bench_kernels(Bench& bench, const ModelTask& task, const IntegerModel& model) {
   const ModelCodes real(model,
                         task.calibration_inputs(std::min<std::int64_t>(32, task.pass_size())));
-  at::manual_seed(bench.job().inputs.seed);
   const PackedTable any(random_table());
-  const int images = bench.job().quick ? 1 : 32;
+  const int images = bench.quick ? 1 : 32;
   double best = 0;
   // ResNet-18's four stages, on images of 224 x 224.
   for (int channels = 64, side = 56; channels <= 512; channels *= 2, side /= 2) {
@@ -152,8 +155,7 @@ double bench_kernels(Bench& bench, const ModelTask& task, const IntegerModel& mo
   // Two layers of MobileNet v2, its classifier, and one token of ViT-base's feed-forward block.
   const ConvAxis wide{56, 3, 2, 1, 1, 1};
   const ConvAxis narrow{14, 3, 1, 1, 1, 1};
-  const PackedTable designed(
-      generate_multiplier({.operands = kDesignedWidths, .truncate = 2}).table());
+  const PackedTable designed = designed_table();
   for (const ConvShape& shape : {ConvShape{images / 4 + 1, 144, 144, 144, wide, wide},
                                  ConvShape{images / 4 + 1, 576, 576, 576, narrow, narrow},
                                  gemm_shape(1, 1000, 1280), gemm_shape(1, 3072, 768)}) {
@@ -163,9 +165,12 @@ double bench_kernels(Bench& bench, const ModelTask& task, const IntegerModel& mo
     time_product(bench, kind, kDesignedWidths.name() + " circuit", "4 or more", designed, shape,
                  uniform_codes(kDesignedWidths, shape));
   }
-  time_odd_layers(bench, any, images);
-  time_odd_layers(bench, designed, images);
   return best;
+}
+
+void bench_odd_layers(Bench& bench) {
+  time_odd_layers(bench, PackedTable(random_table()));
+  time_odd_layers(bench, designed_table());
 }
 
 }  // namespace lutra

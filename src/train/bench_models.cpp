@@ -96,8 +96,7 @@ void time_model(Bench& bench, const std::string& name, const char* target, const
   const IntegerModel model = quickly_calibrated(task, multiplier).freeze();
   double multiplications = 1;
   for (const WeightLayer& layer : task.model->layers()) multiplications += layer.multiplications;
-  const double affordable =
-      std::clamp(1.1e10 / multiplications, 1.0, bench.job().quick ? 16.0 : 256.0);
+  const double affordable = std::clamp(1.1e10 / multiplications, 1.0, bench.quick ? 16.0 : 256.0);
   const std::vector<std::int64_t> indices =
       shuffled_indices(task.test->size(), task.seed, affordable);
   const double count = indices.size();
@@ -116,17 +115,28 @@ void time_model(Bench& bench, const std::string& name, const char* target, const
   if (!at::cat(outputs[0]).equal(at::cat(outputs[1]))) {
     throw std::runtime_error(name + ": the logits differ");
   }
-  bench.add_row(name, "images/s", count / seconds[0], "plain loop", count / seconds[1], target);
+  bench.rows.push_back(
+      {name, "images/s", count / seconds[0], "plain loop", count / seconds[1], target});
+}
+
+/// With so few rows, the fixed costs of each call show.
+void time_one_example(Bench& bench, const ModelTask& task, const Multiplier& multiplier) {
+  const c10::NoGradGuard no_gradients;
+  const IntegerModel model = quickly_calibrated(task, multiplier).freeze();
+  const Inputs example = task.test->inputs(all_indices(1), {});
+  bench.compare(
+      "  on one example", [&] { model.run(example); }, "plain loop",
+      [&] { model.run(example, true); }, "under 1");
 }
 
 }  // namespace
 
-void bench_whole_models(Bench& bench, const ModelTask& task) {
-  const Multiplier given = bench.job().multiplier.value_or(generate_multiplier({.truncate = 6}));
-  time_model(bench, "eval with " + given.name, "8 or more", task, given);
+void bench_whole_models(Bench& bench, const ModelTask& task, const Multiplier& multiplier) {
+  time_model(bench, "eval with " + multiplier.name, "8 or more", task, multiplier);
+  time_one_example(bench, task, multiplier);
 
-  const int blocks = bench.job().quick ? 1 : 2;
-  const auto tokens = std::make_shared<RandomTokens>(bench.job().quick ? 1 : 8);
+  const int blocks = bench.quick ? 1 : 2;
+  const auto tokens = std::make_shared<RandomTokens>(bench.quick ? 1 : 8);
   const auto network = std::make_shared<Network>(
       Network::load(Transformer(blocks).graph(), RandomTokens(2).inputs(all_indices(2), {}), {}));
   const ModelTask transformer{network, nullptr, tokens, tokens,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/bench.h"
 #include "base/progress.h"
 #include "circuit/multiplier.h"
 #include "data/request.h"
@@ -89,19 +90,18 @@ struct DesignJob {
 struct BenchJob {
   ModelInputs inputs;
   std::optional<Multiplier> multiplier;
-  bool quick = false;  ///< Small sizes, timed once.
 };
 
-/// Each returns the object that --json prints, and throws InputError for bad input.
+/// Each throws InputError for bad input. A Json result is the object that --json prints.
 struct TrainingModule {
   std::function<Json(const EvalJob&)> evaluate;
   std::function<Json(const DesignJob&)>
       design;  ///< Its result is empty in a process that does not lead.
-  std::function<Json(const BenchJob&)> bench;
+  std::function<std::string(const BenchJob&, Bench&)> bench;  ///< Gives the kernel's name.
 };
 
 Json run_eval(const EvalJob& job);
 Json run_design(const DesignJob& job);
-Json run_bench(const BenchJob& job);
+std::string run_bench(const BenchJob& job, Bench& bench);
 
 }  // namespace lutra

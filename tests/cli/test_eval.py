@@ -158,5 +158,7 @@ def test_densenet_in_float_and_at_8_bits(lutra, shared):
 
 def test_bench_has_a_baseline_in_every_row(lutra, tmp_path):
     result = lutra.json("bench", MODEL, "--data", small_data(tmp_path), "--quick")
-    assert len(result["rows"]) >= 26
+    assert len(result["rows"]) >= 60
+    few = lutra.json("bench", "--quick", "--only", "circuits")["rows"]
+    assert [row["case"].split()[0] for row in few] == ["tabulate", "error", "map"]
     assert all(row["value"] > 0 and row["baseline_value"] > 0 for row in result["rows"])
