@@ -22,7 +22,7 @@ def as_inputs(batch: Any) -> list[Tensor]:
     """The inputs of a batch: inputs, or (inputs, targets), where inputs may be several tensors."""
     first = batch[0] if isinstance(batch, list | tuple) else batch
     inputs = list(first) if isinstance(first, list | tuple) else [first]
-    if not all(isinstance(each, Tensor) for each in inputs):
+    if not inputs or not all(isinstance(each, Tensor) for each in inputs):
         raise InputError(
             "a batch must be (inputs, targets), with a tensor or a tuple of them first"
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -27,21 +28,35 @@ class _Call:
     overwritten: bool = False
 
 
-def _runner(model: nn.Module, inputs: Inputs) -> Callable[[], object]:
-    if isinstance(inputs, Mapping):
-        return lambda: model(**inputs)
-    if not isinstance(inputs, DataLoader):
-        return lambda: model(inputs) if isinstance(inputs, Tensor) else model(*inputs)
+def _joined_batches(loader: DataLoader[Any], device: torch.device) -> Inputs:
+    keywords: list[str] = []
     batches = []
-    for batch in inputs:
+    for batch in loader:
+        if isinstance(batch, Mapping):
+            keywords = [key for key, value in batch.items() if isinstance(value, Tensor)]
+            batch = ([batch[key] for key in keywords],)
         batches.append(as_inputs(batch))
         if sum(len(each[0]) for each in batches) >= _EXAMPLES_FROM_LOADER:
             break
     if not batches:
         raise InputError("the loader is empty")
-    device = next(model.parameters()).device
-    joined = [torch.cat(parts).to(device) for parts in zip(*batches, strict=True)]
-    return lambda: model(*joined)
+    if len({tuple(each.shape[1:] for each in batch) for batch in batches}) > 1:
+        raise InputError("the loader's examples differ in shape; give one padded batch instead")
+    joined = tuple(torch.cat(parts).to(device) for parts in zip(*batches, strict=True))
+    return dict(zip(keywords, joined, strict=True)) if keywords else joined
+
+
+def _runner(model: nn.Module, inputs: Inputs) -> Callable[[], object]:
+    if isinstance(inputs, DataLoader):
+        inputs = _joined_batches(inputs, next(model.parameters()).device)
+    if isinstance(inputs, Mapping):
+        return partial(model, **inputs)
+    if isinstance(inputs, tuple | list):
+        return partial(model, *inputs)
+    if not isinstance(inputs, Tensor):
+        kind = type(inputs).__name__
+        raise TypeError(f"inputs must be a tensor, a tuple, a mapping or a DataLoader, not {kind}")
+    return partial(model, inputs)
 
 
 def fit_in_order(

@@ -15,9 +15,11 @@ from torch.utils.data import DataLoader
 
 from . import _core
 from ._core import InputError, Multiplier
+from .attention import split_attention
 from .commands import Results, flags
 from .data import LoaderExamples
 from .layer import Layer, evaluating, layers_of
+from .swapping import replace_modules
 from .team import current_team
 
 Judge = Callable[[Tensor, Tensor], Tensor]
@@ -148,6 +150,8 @@ def export(
         raise InputError("the structure has no circuit yet; call lutra.map_structure first")
     if not layers:
         raise InputError("the model is not calibrated; call lutra.calibrate(model, inputs)")
+    reference = copy.deepcopy(reference)
+    replace_modules(reference, split_attention(reference))
     with tempfile.TemporaryDirectory() as scratch:
         file, products = Path(scratch, "reference.onnx"), Path(scratch, "model.onnx")
         # Nothing is trained, so any loss will do.

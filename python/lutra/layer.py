@@ -47,7 +47,10 @@ class Layer(nn.Module):
 
     def __init__(self, source: Any, multiplier: Multiplier, *, left_exact: bool = False) -> None:
         super().__init__()
-        self.training = source.training
+        # The mode, and sizes such as in_features, which a model's own code may read.
+        for name, value in vars(source).items():
+            if not name.startswith("_") and isinstance(value, int | tuple | str):
+                setattr(self, name, value)
         self.left_exact = left_exact
         self._transposed = is_transposed_linear(source)
         self._axes = source.weight.dim() - 2
@@ -193,6 +196,8 @@ class Layer(nn.Module):
         return y
 
     def forward(self, input: Tensor) -> Tensor:
+        if input.numel() == 0:  # As for an expert that got no token.
+            return self.run_for_onnx(input.float()).to(input.dtype)
         if self.route is not None:
             return self.route(self, input)
         return self.as_output(self.run_integers(self.as_image(input)), input)

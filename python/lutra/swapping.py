@@ -9,6 +9,7 @@ from torch import nn
 
 from . import _core
 from ._core import InputError, Multiplier
+from .attention import split_attention
 from .layer import Layer, is_transposed_linear
 from .structure import Structure, attach_structure
 
@@ -27,14 +28,19 @@ def _can_swap(module: nn.Module) -> bool:
     return plain or is_transposed_linear(module)
 
 
-def _sources(model: nn.Module) -> dict[str, nn.Module]:
+def _sources(model: nn.Module, splits: Mapping[nn.Module, nn.Module]) -> dict[str, nn.Module]:
     inside_attention = {
         module.out_proj for module in model.modules() if isinstance(module, nn.MultiheadAttention)
     }
-    modules = {name: m for name, m in model.named_modules() if m not in inside_attention}
+    modules: dict[str, nn.Module] = {}
+    for name, module in model.named_modules():
+        if module in splits:
+            modules.update(splits[module].named_modules(prefix=name))
+        elif module not in inside_attention:
+            modules[name] = module
     if any(isinstance(module, Layer) for module in modules.values()):
         raise InputError("the model is approximated already")
-    if _can_swap(model):
+    if _can_swap(model) or model in splits:
         raise InputError("a lone layer cannot be swapped in place; wrap it in nn.Sequential")
     left = [name for name, m in modules.items() if isinstance(m, _MULTIPLYING) and not _can_swap(m)]
     if left:
@@ -43,6 +49,12 @@ def _sources(model: nn.Module) -> dict[str, nn.Module]:
     if not sources:
         raise InputError("the model has no Conv1d, Conv2d or Linear to approximate")
     return sources
+
+
+def _warn_of_hooks(sources: Mapping[str, nn.Module]) -> None:
+    hooked = [name for name, m in sources.items() if m._forward_hooks or m._forward_pre_hooks]
+    if hooked:
+        warnings.warn(f"these lose their forward hooks: {', '.join(hooked)}", stacklevel=3)
 
 
 def _patterns(value: str | Sequence[str]) -> list[str]:
@@ -55,6 +67,22 @@ def _loaded(multiplier: MultiplierLike) -> Multiplier:
 
 def _do_nothing(*_: object) -> None:
     pass
+
+
+def replace_modules(model: nn.Module, replacements: Mapping[nn.Module, nn.Module]) -> None:
+    """Under every name that a module has."""
+    for name, module in list(model.named_modules(remove_duplicate=False)):
+        if module in replacements:
+            model.set_submodule(name, replacements[module])
+
+
+def _leave_fused_paths(model: nn.Module) -> None:
+    """PyTorch's transformers would read their layers' weights, and skip the layers."""
+    for module in model.modules():
+        if isinstance(module, nn.TransformerEncoderLayer):
+            module.register_forward_pre_hook(_do_nothing)
+        elif isinstance(module, nn.TransformerEncoder):
+            module.use_nested_tensor = False
 
 
 def approximate(
@@ -72,7 +100,8 @@ def approximate(
     `keep_float` names are left alone. Patterns match as on the command line. Call `calibrate`, or
     load a state_dict, before running the model.
     """
-    sources = _sources(model)
+    splits = split_attention(model)
+    sources = _sources(model, splits)
     for name in set(sources) - set(_core.choose_layers(list(sources), [], _patterns(keep_float))):
         del sources[name]
     chosen = _core.choose_layers(list(sources), _patterns(include), _patterns(exclude))
@@ -85,6 +114,7 @@ def approximate(
     else:
         by_name = dict.fromkeys(chosen, _loaded(multiplier))
 
+    _warn_of_hooks(sources)
     _core.keep_freed_memory()
     exact = Multiplier.generate(8)
     layers = {
@@ -93,16 +123,9 @@ def approximate(
     }
     if isinstance(multiplier, Structure):
         attach_structure([layers[sources[name]] for name in chosen], multiplier)
-    for name, source in list(model.named_modules(remove_duplicate=False)):
-        if source not in layers:
-            continue
-        parent_name, _, attribute = name.rpartition(".")
-        parent = model.get_submodule(parent_name)
-        setattr(parent, attribute, layers[source])
-        if isinstance(parent, nn.TransformerEncoderLayer):
-            # Its fused path would read the weights and skip the layer. Any hook turns that off.
-            layers[source].register_forward_pre_hook(_do_nothing)
-    for module in model.modules():
-        if isinstance(module, nn.TransformerEncoder):
-            module.use_nested_tensor = False
+    replace_modules(
+        model, {old: new for old, new in splits.items() if set(new.children()) & set(layers)}
+    )
+    replace_modules(model, layers)
+    _leave_fused_paths(model)
     return model

@@ -9,16 +9,12 @@ import torch.nn.functional as F
 from fashion import PROGRAM, examples, network, save_arrays
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.data import DataLoader
 
 import lutra
 from lutra import Multiplier, Structure
 
 TRUNCATED = Multiplier.generate(8, truncate=6)
-
-
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
 
 
 def approximated(multiplier, **options):
@@ -163,6 +159,32 @@ def test_layers_are_chosen_by_name():
         lutra.calibrate(model, examples("train", 8)[0])
 
 
+def test_a_layer_keeps_its_sizes_and_takes_an_empty_batch():
+    model = approximated(TRUNCATED)
+    assert (model[3].out_channels, model[3].stride, model[6].in_features) == (16, (2, 2), 784)
+    y = model(torch.empty(0, 1, 28, 28))
+    y.sum().backward()
+    assert y.shape == (0, 10) and not model[0].weight.grad.any()
+
+
+def test_lost_hooks_are_named():
+    model = network()
+    model[3].register_forward_hook(lambda *_: None)
+    with pytest.warns(UserWarning, match="forward hooks: 3$"):
+        lutra.approximate(model, TRUNCATED)
+
+
+def test_a_loader_of_keyword_arguments_calibrates_as_their_batch_does():
+    x = examples("train", 64)[0]
+    model = lutra.approximate(network(), TRUNCATED)
+    with pytest.raises(lutra.InputError, match="differ in shape"):
+        lutra.calibrate(model, DataLoader([x[0], x[1, :, 1:]]))
+    with pytest.raises(TypeError, match="ndarray"):
+        lutra.calibrate(model, x.numpy())
+    lutra.calibrate(model, DataLoader([{"input": each, "file": "name"} for each in x], 24))
+    assert torch.equal(model(x), approximated(TRUNCATED)(x))
+
+
 def test_channels_last_and_autocast_change_no_integer():
     model, x = approximated(TRUNCATED)[3], torch.rand(2, 8, 14, 14)
     wanted = model(x)
@@ -172,10 +194,11 @@ def test_channels_last_and_autocast_change_no_integer():
     y.relu_().sum().backward()
 
 
-def test_a_fused_transformer_layer_does_not_skip_the_multiplier():
+@pytest.mark.parametrize(("keep_float", "swapped"), [((), 6), ("self_attn", 2)])
+def test_a_fused_transformer_layer_does_not_skip_the_multiplier(keep_float, swapped):
     model, x = nn.TransformerEncoderLayer(16, 2, 32, 0, batch_first=True), torch.randn(8, 9, 16)
-    with pytest.warns(UserWarning, match="stay in float: self_attn"):
-        lutra.approximate(model, Multiplier.generate(3))
+    lutra.approximate(model, Multiplier.generate(3), keep_float=keep_float)
+    assert sum(isinstance(each, lutra.Layer) for each in model.modules()) == swapped
     lutra.calibrate(model, x)
     trained = model(x)
     with torch.no_grad():
