@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "circuit/simulation.h"
@@ -47,25 +48,75 @@ void split_fields(std::string_view line, Words& words) {
   std::erase(words, "");
 }
 
-/// Follows a line of column names that puts the weight before the activation.
-void apply_heading(std::string heading, NumberRows& rows) {
-  std::ranges::transform(heading, heading.begin(), [](unsigned char c) { return std::tolower(c); });
-  Words names;
-  append_words(heading, ",;\t", names);
-  if (names.size() != rows.columns) split_fields(heading, names);
-  if (names.size() != rows.columns) return;
-  const auto column = [&](std::string_view wanted) -> std::size_t {
-    const auto starts_so = [&](std::string_view name) {
-      return name.substr(std::min(name.find_first_not_of(" \""), name.size())).starts_with(wanted);
-    };
-    return std::ranges::find_if(names, starts_so) - names.begin();
-  };
-  const std::size_t weight = column("weight");
-  const std::size_t activation = column("activation");
-  if (weight > activation || activation == rows.columns) return;
-  for (std::size_t at = 0; at < rows.numbers.size(); at += rows.columns) {
-    std::swap(rows.numbers[at + weight], rows.numbers[at + activation]);
+/// A line's cells as a spreadsheet has them, empty ones included.
+Words cells_of(std::string_view line) {
+  Words cells;
+  const std::size_t first =
+      line.find_first_of(line.find(';') == std::string_view::npos ? "\t," : ";");
+  if (first == std::string_view::npos) {
+    split_fields(line, cells);
+    return cells;
   }
+  for (std::size_t at = 0, end = 0; at <= line.size(); at = end + 1) {
+    end = std::min(line.find(line[first], at), line.size());
+    std::string_view cell = line.substr(at, end - at);
+    cell.remove_prefix(std::min(cell.size(), cell.find_first_not_of(" \t\"")));
+    cells.push_back(cell.substr(0, cell.find_last_not_of(" \t\"") + 1));
+  }
+  return cells;
+}
+
+/// Where the wanted columns are, by the last heading that named the activation and the weight.
+class ColumnOrder {
+ public:
+  explicit ColumnOrder(std::span<const std::string_view> wanted) : wanted_(wanted) {}
+
+  void read_heading(std::string line) {
+    std::ranges::transform(line, line.begin(), [](unsigned char c) { return std::tolower(c); });
+    const Words cells = cells_of(line);
+    const auto place_of = [&](std::string_view name) -> std::size_t {
+      return std::ranges::find_if(cells, [&](auto cell) { return cell.starts_with(name); }) -
+             cells.begin();
+    };
+    if (std::max(place_of("activation"), place_of("weight")) == cells.size()) return;
+    std::vector<std::size_t> places;
+    for (const std::string_view name : wanted_) {
+      places.push_back(place_of(name) < cells.size() ? place_of(name) : places.size());
+    }
+    if (std::set(places.begin(), places.end()).size() < places.size()) return;
+    places_ = places;
+    cells_ = cells.size();
+  }
+
+  /// Puts a row's `words` in the wanted order, and drops those of other columns.
+  void arrange(std::string_view line, Words& words) const {
+    if (places_.empty()) return;
+    Words cells = cells_ > wanted_.size() ? cells_of(line) : Words{};
+    if (cells.size() != cells_) cells = words;
+    const bool fits = cells.size() == cells_ || cells.size() == wanted_.size();
+    if (!fits || std::ranges::max(places_) >= cells.size()) return;
+    words.clear();
+    for (const std::size_t place : places_) words.push_back(cells[place]);
+  }
+
+ private:
+  std::span<const std::string_view> wanted_;
+  std::vector<std::size_t> places_;
+  std::size_t cells_ = 0;
+};
+
+/// The current line up to its comment.
+std::string_view content_of(const TextLines& lines) {
+  if (lines.line().size() > kLongestLine) {
+    throw InputError(fmt::format("line {} is longer than the limit of 1 MiB", lines.number()));
+  }
+  const std::size_t hash = lines.line().find('#');
+  if (hash == std::string_view::npos) return lines.line();
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (!lines.line().substr(hash).starts_with(error)) continue;
+    throw InputError(fmt::format("line {} holds the spreadsheet error {}", lines.number(), error));
+  }
+  return lines.line().substr(0, hash);
 }
 
 void append_row(const Words& words, int line, NumberRows& rows) {
@@ -89,34 +140,34 @@ void append_row(const Words& words, int line, NumberRows& rows) {
 
 }  // namespace
 
-NumberRows read_number_rows(TextLines lines, std::size_t least_columns) {
+NumberRows read_number_rows(TextLines lines, std::span<const std::string_view> columns) {
   NumberRows rows;
+  ColumnOrder order(columns);
   Words words;
   Words title;
-  std::string_view heading;
-  int heading_line = 0;
+  int title_line = 0;
   while (lines.next()) {
-    if (lines.line().size() > kLongestLine) {
-      throw InputError(fmt::format("line {} is longer than the limit of 1 MiB", lines.number()));
-    }
-    const std::string_view line = lines.line().substr(0, lines.line().find('#'));
+    const std::string_view line = content_of(lines);
     split_fields(line, words);
     if (words.empty()) {
       // NumPy writes column names as a comment.
-      if (rows.columns == 0 && line != lines.line()) heading = lines.line().substr(line.size() + 1);
+      if (rows.columns == 0 && line != lines.line()) {
+        order.read_heading(std::string(lines.line().substr(line.size() + 1)));
+      }
       continue;
     }
+    order.arrange(line, words);
     if (rows.columns == 0) {
-      if (words.size() < least_columns || !std::ranges::all_of(words, looks_numeric)) {
+      if (words.size() < columns.size() || !std::ranges::all_of(words, looks_numeric)) {
+        order.read_heading(std::string(line));
         title = words;
-        heading = line;
-        heading_line = lines.number();
+        title_line = lines.number();
         continue;
       }
       // A damaged first row must not pass for a title.
       if (std::ranges::count_if(title, is_number) + 1 >= std::ssize(words)) {
         throw InputError(fmt::format("line {} is neither a title nor a row of {} numbers",
-                                     heading_line, words.size()));
+                                     title_line, words.size()));
       }
       rows.columns = words.size();
     } else if (!looks_numeric(words[0])) {
@@ -126,7 +177,6 @@ NumberRows read_number_rows(TextLines lines, std::size_t least_columns) {
     }
     append_row(words, lines.number(), rows);
   }
-  apply_heading(std::string(heading), rows);
   return rows;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,11 @@ struct NumberRows {
   std::string ending;  ///< For messages: the line of text that ended the rows, if any.
 };
 
-/// The first run of lines that hold `least_columns` or more numbers, parted by blanks, commas or
-/// semicolons. Empty lines and # comments are skipped. If a heading names a weight column before an
-/// activation column, the two are exchanged. Throws InputError for an uneven row.
-NumberRows read_number_rows(TextLines lines, std::size_t least_columns);
+/// The first run of lines that hold at least a number for each of `columns`, parted by blanks,
+/// commas or semicolons. Empty lines and # comments are skipped. Under a heading that names the
+/// activation and the weight, columns are found by name and others are dropped. Throws InputError
+/// for an uneven row.
+NumberRows read_number_rows(TextLines lines, std::span<const std::string_view> columns);
 
 /// Throws InputError unless it is whole and fits.
 std::int32_t whole_number(double value);

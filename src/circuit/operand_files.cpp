@@ -14,11 +14,12 @@ constexpr std::size_t kMaxOperandFileBytes = 16 * kMebibyte;
 
 /// Calls `take` with the start of each row.
 template <typename Take>
-void for_each_row(const std::filesystem::path& path, std::size_t columns, const char* layout,
-                  const Take& take) {
+void for_each_row(const std::filesystem::path& path, const std::vector<std::string_view>& names,
+                  const char* layout, const Take& take) {
+  const std::size_t columns = names.size();
   const std::string text = read_text(path, kMaxOperandFileBytes);
   naming_file(path, [&] {
-    const NumberRows rows = read_number_rows(TextLines(text), columns);
+    const NumberRows rows = read_number_rows(TextLines(text), names);
     if (rows.columns != columns || rows.numbers.size() < 2 * columns || !rows.ending.empty()) {
       throw InputError(fmt::format("expected two or more rows of `{}`{}", layout, rows.ending));
     }
@@ -48,7 +49,7 @@ int weight_code(double value, const Operands& operands) {
 std::vector<std::int64_t> read_operand_stream(const std::filesystem::path& path,
                                               const Operands& operands) {
   std::vector<std::int64_t> patterns;
-  for_each_row(path, 2, "activation weight", [&](const double* row) {
+  for_each_row(path, {"activation", "weight"}, "activation weight", [&](const double* row) {
     patterns.push_back(
         operands.pattern(weight_code(row[1], operands), activation_code(row[0], operands)));
   });
@@ -57,10 +58,12 @@ std::vector<std::int64_t> read_operand_stream(const std::filesystem::path& path,
 
 OperandDistribution read_distribution(const std::filesystem::path& path, const Operands& operands) {
   OperandDistribution distribution = distribution_of({}, operands);
-  for_each_row(path, 3, "value activation-frequency weight-frequency", [&](const double* row) {
-    if (row[1] != 0) distribution.activations[activation_code(row[0], operands)] += row[1];
-    if (row[2] != 0) distribution.weights[weight_code(row[0], operands)] += row[2];
-  });
+  for_each_row(path, {"value", "activation", "weight"},
+               "value activation-frequency weight-frequency", [&](const double* row) {
+                 if (row[1] != 0)
+                   distribution.activations[activation_code(row[0], operands)] += row[1];
+                 if (row[2] != 0) distribution.weights[weight_code(row[0], operands)] += row[2];
+               });
   naming_file(path, [&] { check_distribution(distribution, operands); });
   return distribution;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <iterator>
@@ -29,7 +30,8 @@ NumberRows read_table_rows(std::string_view text) {
   if (text.find(kTramMarker) != std::string_view::npos) {
     while (lines.next() && lines.line().find(kTramMarker) == std::string_view::npos) continue;
   }
-  NumberRows rows = read_number_rows(lines, 3);
+  NumberRows rows =
+      read_number_rows(lines, std::array<std::string_view, 3>{"activation", "weight", "product"});
   if (rows.numbers.empty()) {
     throw InputError("no table found: expected rows of `activation weight product`, or a matrix");
   }
@@ -103,7 +105,8 @@ ProductTable parse_text_table(std::string_view text) {
   const bool states_widths = text.find("-bit activation, ") != std::string_view::npos;
   if (rows.columns == 4 && rows.numbers.size() > 16 && !states_widths) {
     throw InputError(
-        "it has 4 columns: keep only `activation weight product`, with no row numbers. If it is a "
+        "it has 4 columns: head them `activation`, `weight` and `product`, or keep only those. If "
+        "it is a "
         "matrix, start it with a line such as \"3-bit activation, 2-bit weight\"");
   }
   ProductTable listed = rows.columns == 3

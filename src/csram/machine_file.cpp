@@ -128,6 +128,7 @@ Machine load_machine(const std::string& name_or_path) {
     throw InputError(path, "no such file; the built-in machines are default and sail-paper");
   }
   const std::string text = read_text(path, kMebibyte);
+  if (text.empty()) throw InputError(path, "it is empty");
   machine.name = path.stem();
   naming_file(path, [&] {
     read_into(machine, text);

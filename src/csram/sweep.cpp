@@ -70,6 +70,17 @@ Figures figures(const DesignPoint& point, const Phase& decode, const Phase* pref
   return all;
 }
 
+/// A spreadsheet may have saved them in another form.
+void check_figures(const std::filesystem::path& file, const std::vector<std::string>& headings,
+                   const std::vector<std::string>& row, std::size_t number) {
+  for (auto c = std::ranges::find(headings, "tokens_per_second") - headings.begin();
+       headings[c] != "bottleneck"; ++c) {
+    if (parse_number<double>(row[c])) continue;
+    throw InputError(
+        file, fmt::format("row {}: {} is {}, not a number", number, headings[c], excerpt(row[c])));
+  }
+}
+
 }  // namespace
 
 Axis parse_axis(std::string key, std::string_view text) {
@@ -193,14 +204,18 @@ Table Sweep::merge(const std::vector<std::filesystem::path>& files) const {
   for (const std::filesystem::path& file : files) {
     const std::string text = read_text(file, 1024 * kMebibyte);
     Table rows = naming_file(file, [&] { return parse_csv(text); });
-    if (rows.empty() || rows[0] != table[0])
-      throw InputError(file, "its columns are not this sweep's");
+    if (rows.empty() || rows[0] != table[0]) {
+      throw InputError(file,
+                       "its first line is not this sweep's headings, parted by commas; give the "
+                       "shards as Lutra wrote them");
+    }
     for (std::size_t r = 1; r < rows.size(); ++r) {
       const std::int64_t index = parse_number<std::int64_t>(rows[r][0]).value_or(-1);
       if (rows[r].size() != table[0].size() || index < 0 || index >= size_ ||
           rows[r][1] != checksum_) {
         throw InputError(file, fmt::format("row {} is cut off, or is from another sweep", r + 1));
       }
+      if (rows[r].back().empty()) check_figures(file, rows[0], rows[r], r + 1);
       if (!table[index + 1].empty())
         throw InputError(file, fmt::format("point {} comes twice", index));
       table[index + 1] = std::move(rows[r]);

@@ -81,7 +81,7 @@ def test_text_as_windows_saves_it_scores_the_same(lutra, model, text, tmp_path):
     saved.write_bytes(text.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     scores = [lutra.json("llm", "perplexity", model, "-f", file) for file in (text, saved)]
     assert scores[0]["perplexity"] == scores[1]["perplexity"]
-    saved.write_text(text.read_text(), encoding="utf-16")
+    saved.write_text(text.read_text(), encoding="utf-16-le")  # With no byte-order mark.
     lutra.refuses("llm", "perplexity", model, "-f", saved, saying=[saved, "UTF-8"])
     saved.write_text("too short")
     lutra.refuses("llm", "perplexity", model, "-f", saved, saying=[saved, "fewer than"])

@@ -67,6 +67,9 @@ def test_a_table_as_users_save_it(lutra, tmp_path):
         "\ufeffINFO: 1 2 3\r\n" + MARKER + "\r\n".join(tram_rows(table, "\t")) + "\r\n\r\n",
         "a,b,product\n\n" + "\n".join(reversed(tram_rows(table, ", "))),
         "Weight;Activation;Product\n" + "\n".join(tram_rows(table.T, ";")),
+        "# weight activation product\n" + "\n".join(tram_rows(table.T)),
+        ",Product,note,Weight,Activation\n"
+        + "".join(f"{8 * x + w},{p},a b,{w},{x}\n" for (x, w), p in np.ndenumerate(table)),
         MARKER + "\n".join(tram_rows(table)) + "\nLUT for the gradient of a:\n0 0 0.5\n",
     ]
     for text in texts:
@@ -85,6 +88,9 @@ ROWS = tram_rows(lopsided(3, False))
         ("t.txt", "\n".join([*ROWS, ROWS[9]]), "two rows for the operands 1 and 1"),
         ("t.txt", "\n".join([*ROWS[:-1], "7 7 x"]), "line 64"),
         ("t.txt", "\n".join(["0 n/a 0", *ROWS[1:]]), "line 1 is neither"),
+        ("t.txt", "\n".join(["0 #DIV/0! 0", *ROWS[1:]]), "line 1 holds the spreadsheet error"),
+        ("t.csv", "0;0;0\n0;1;0,5", "decimal point"),
+        ("t.txt", "\n".join(f"{i} {row}" for i, row in enumerate(ROWS)), "4 columns"),
         ("t.txt", "", "no table"),
         ("t.bin", "short", "131072 bytes"),
         ("t.npy", "short", "not a NumPy"),

@@ -120,6 +120,11 @@ def test_a_distribution_of_operands(lutra, generate, tmp_path):
     path = generate("m.txt", 4, "--signed", "--truncate", 2)
     info = lutra.json("mul", "info", path, "--distribution", tmp_path / "d.txt")
     assert (info["error_rate"], info["mean_error"]) == (0.25, -1.25)
+    path = generate("m.txt", "3x4", "--truncate", 2)
+    (tmp_path / "d.txt").write_text("1 0.25 1\n11 0.75 0\n")
+    info = lutra.json("mul", "info", path, "--distribution", tmp_path / "d.txt")
+    (tmp_path / "d.txt").write_text("Weight share,Activation share,Value\n1,0.25,1\n0,0.75,11\n")
+    assert lutra.json("mul", "info", path, "--distribution", tmp_path / "d.txt") == info
 
 
 def test_wide_circuits_are_sampled(lutra, generate):

@@ -213,6 +213,8 @@ def test_shards_merge_into_the_whole_sweep(lutra, tmp_path):
     assert not any(text in html for text in ("<b>", "<script", "src=", "href="))
 
     lutra.refuses(*sweep, "--merge", *shards[1:], saying=["point 0"])
+    whole.write_text(whole.read_text().replace(rows[5]["tokens_per_second"], '"1,5"'))
+    lutra.refuses(*sweep, "--merge", whole, saying=["whole.csv", "row 7", "not a number"])
     lutra.refuses(*sweep, "--merge", *shards, shards[1], saying=["2.csv", "twice"])
     lutra.refuses(
         "sim", "sweep", "llama2-7b", *sweep[3:], "--merge", *shards, saying=["another sweep"]
