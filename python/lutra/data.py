@@ -1,6 +1,7 @@
 """A DataLoader's examples, by index, as the C++ trainer asks for them."""
 
 import hashlib
+import pickle
 import random
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
@@ -40,6 +41,11 @@ def _restoring_generators() -> Iterator[None]:
         torch.set_rng_state(states[2])
 
 
+def _generator_states() -> object:
+    torch_state = torch.get_rng_state().numpy()
+    return random.getstate(), pickle.dumps((np.random.get_state(), torch_state))
+
+
 def _indices_of(loader: data.DataLoader[Any]) -> range | list[int]:
     if isinstance(loader.dataset, data.IterableDataset) or loader.batch_size is None:
         raise InputError("the loader needs a batch_size, and a data set that can be indexed")
@@ -61,18 +67,32 @@ class LoaderExamples:
         self._indices = _indices_of(loader)
         if not self._indices:
             raise InputError("the loader is empty")
+        self._draws = False
         self._last: tuple[list[int], Tensor] | None = None
 
+    def _read(self, position: int) -> Any:
+        return self._loader.dataset[self._indices[position]]
+
+    def _read_seeded(self, position: int, seed: int | None) -> Any:
+        own = hash((-1 if seed is None else seed, position)) % 2**32
+        random.seed(own)
+        np.random.seed(own)
+        torch.default_generator.manual_seed(own)
+        return self._read(position)
+
+    def _collated(self, positions: list[int], seed: int | None) -> Any:
+        # Seeding costs more than reading a small example, so it waits for the first random draw.
+        if not self._draws:
+            before = _generator_states()
+            batch = self._loader.collate_fn([self._read(each) for each in positions])
+            self._draws = _generator_states() != before
+            if not self._draws:
+                return batch
+        return self._loader.collate_fn([self._read_seeded(each, seed) for each in positions])
+
     def batch(self, positions: list[int], seed: int | None) -> tuple[list[Tensor], Tensor]:
-        examples = []
         with _restoring_generators():
-            for position in positions:
-                own = hash((-1 if seed is None else seed, position)) % 2**32
-                random.seed(own)
-                np.random.seed(own)
-                torch.default_generator.manual_seed(own)
-                examples.append(self._loader.dataset[self._indices[position]])
-            batch = self._loader.collate_fn(examples)
+            batch = self._collated(positions, seed)
         if not isinstance(batch, list | tuple) or len(batch) != 2 or not torch.is_tensor(batch[1]):
             raise InputError("a batch must be (inputs, targets), with a tensor of targets")
         return [each.cpu() for each in as_inputs(batch)], batch[1].cpu()

@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import runpy
 import sys
@@ -8,8 +9,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fashion import ROOT, examples, loader, network, save_arrays
+from torch.utils.data import DataLoader, Dataset
 
 import lutra
+from lutra.data import LoaderExamples
 
 QUICK = {"orderings": 1}
 
@@ -40,14 +43,7 @@ def test_design_trains_on_the_users_loss_and_reports_their_metric(tmp_path):
         return F.cross_entropy(outputs, targets) + 100
 
     sets = loader("train", 96), loader("t10k", 100)
-    options = {
-        "method": "tram",
-        "lambda_": 1,
-        "epochs": 1,
-        "loss": loss,
-        "metric": in_top_two,
-        **QUICK,
-    }
+    options = dict(method="tram", lambda_=1, epochs=1, loss=loss, metric=in_top_two, **QUICK)
     results = lutra.design(network(), *sets, tmp_path, **options)
     images, labels = examples("t10k", 100)
     assert results["float_top1"] == in_top_two(network()(images), labels).sum().item()
@@ -69,6 +65,25 @@ def test_the_search_holds_a_budget_in_the_users_metric(tmp_path):
     wanted = 100 * confidence(network()(images), labels).mean().item()
     assert results["float_top1"] == pytest.approx(wanted, abs=1e-3)
     assert results["held_out_drop"] < 3 and results["held_out_images"] == 100
+
+
+@pytest.mark.parametrize("draw", [random.random, np.random.rand, lambda: torch.rand(()).item()])
+def test_a_random_transform_depends_on_the_seed_and_the_example_alone(draw):
+    class LaterOnesDraw(Dataset):
+        def __len__(self):
+            return 4
+
+        def __getitem__(self, index):
+            return torch.tensor(draw() if index >= 2 else 0.0), index
+
+    def read(batches, seed):
+        source = LoaderExamples(DataLoader(LaterOnesDraw(), 2))
+        return torch.cat([source.batch(each, seed)[0][0] for each in batches])
+
+    whole = read([[0, 1, 2, 3]], 7)
+    draw()
+    assert torch.equal(read([[0], [1, 2], [3]], 7), whole) and whole[2] != whole[3]
+    assert not torch.equal(read([[0, 1, 2, 3]], 8), whole)
 
 
 def test_design_names_what_is_wrong(tmp_path):
