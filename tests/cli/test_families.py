@@ -1,5 +1,8 @@
 """Every family of networks, as the exporters write it, against ONNX Runtime."""
 
+import shutil
+from pathlib import Path
+
 import families
 import numpy as np
 import onnx
@@ -66,6 +69,19 @@ def test_other_exports(lutra, tmp_path, family, options):
     model = families.export(family, tmp_path / "m.onnx", **options)
     check_logits(lutra, model, arrays(family, 5))
     assert lutra.json("inspect", model)["multiplications"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("cnn", (16, 16, 3)), ("tcn", (30, 6)), ("vit", (16, 16, 3))]
+)
+def test_keras_through_tf2onnx(lutra, tmp_path, name, shape):
+    model = Path(shutil.copy(Path(__file__).parent / f"keras_models/{name}.onnx", tmp_path))
+    inputs = {"x": np.random.default_rng(0).standard_normal((56, *shape), np.float32)}
+    check_logits(lutra, model, inputs)
+    result, design = design_step(lutra, model, inputs)
+    listed = lutra.json("inspect", model)["layers"]
+    assert len(design["layers"]) == sum(layer["approximated"] for layer in listed) >= 4
+    assert result["divergence"] < 0.05
 
 
 def test_attention_products_of_a_model_with_a_fixed_batch(lutra, tmp_path):
