@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "llm/gguf_shapes.h"
 #include "llm/library_errors.h"
 
 namespace lutra::llm {
@@ -29,6 +30,7 @@ GgufFile::GgufFile(const std::filesystem::path& path)
     : path_(path), file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
   if (!file_) throw InputError(path, fmt::format("cannot open: {}", std::strerror(errno)));
   if (!std::filesystem::is_regular_file(path)) throw InputError(path, "not a GGUF file");
+  refuse_empty_tensors(path);
   capture_library_errors();
   ggml_context* shapes = nullptr;
   context_.reset(

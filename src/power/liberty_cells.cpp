@@ -29,6 +29,12 @@ double parse_unit(std::string_view key, std::string_view text) {
   return count * std::pow(1e-3, prefix);
 }
 
+/// A figure in our units. Those far beyond any real cell's would overflow in the sums.
+double plausible(std::string_view what, double figure) {
+  if (std::abs(figure) <= 1e15) return figure;
+  throw InputError(fmt::format("{} is absurdly large; check it and the library's units", what));
+}
+
 double unit_of(const Group& library, std::string_view key, std::string_view if_absent) {
   return parse_unit(key, library.attribute(key) != nullptr ? library.text(key) : if_absent);
 }
@@ -124,7 +130,7 @@ CellReader::CellReader(const Group& library)
     }
   }
   if (voltage <= 0) throw InputError("the library has no nom_voltage");
-  voltage_ = voltage * voltage_unit;
+  voltage_ = plausible("the voltage", voltage * voltage_unit);
 }
 
 /// All zeros if `owner` has no such table.
@@ -146,11 +152,12 @@ LookupTable CellReader::table(const Group& owner, std::string_view kind, double 
     const std::string key = fmt::format("index_{}", axis);
     std::vector<double>& points = is_load ? result.loads : result.slews;
     points = (group->attribute(key) != nullptr ? *group : *shape).numbers(key);
-    if (points.empty() ||
-        std::ranges::adjacent_find(points, std::greater_equal{}) != points.end()) {
+    for (double& point : points)
+      point = plausible(key, point * (is_load ? capacitance_unit_ : time_unit_));
+    const auto stalls = [](double point, double next) { return next - point < 1e-9; };
+    if (points.empty() || std::ranges::adjacent_find(points, stalls) != points.end()) {
       throw InputError(fmt::format("{} of {} does not rise", key, kind));
     }
-    for (double& point : points) point *= is_load ? capacitance_unit_ : time_unit_;
     load_first = load_first || (is_load && axis == 1);
   }
   const std::vector<double> listed = group->numbers("values");
@@ -162,15 +169,16 @@ LookupTable CellReader::table(const Group& owner, std::string_view kind, double 
   }
   result.values.resize(listed.size());
   for (std::size_t i = 0; i < listed.size(); ++i) {
-    result.values[i] = unit * listed[load_first ? i % columns * rows + i / columns : i];
+    result.values[i] =
+        plausible(kind, unit * listed[load_first ? i % columns * rows + i / columns : i]);
   }
   return result;
 }
 
 ByEdge CellReader::capacitance(const Group& pin) const {
   const double either = pin.number("capacitance", default_capacitance_);
-  return {capacitance_unit_ * pin.number("fall_capacitance", either),
-          capacitance_unit_ * pin.number("rise_capacitance", either)};
+  return {plausible("capacitance", capacitance_unit_ * pin.number("fall_capacitance", either)),
+          plausible("capacitance", capacitance_unit_ * pin.number("rise_capacitance", either))};
 }
 
 /// The mean over all states.
@@ -182,7 +190,7 @@ double CellReader::leakage(const Group& cell, const Variables& variables) const 
     covered |= states;
   }
   sum += std::popcount(~covered) * cell.number("cell_leakage_power", default_leakage_);
-  return leakage_unit_ * sum / 64;
+  return plausible("leakage", leakage_unit_ * sum / 64);
 }
 
 std::optional<Cell> CellReader::outline(const Group& cell) const {
@@ -196,7 +204,7 @@ std::optional<Cell> CellReader::outline(const Group& cell) const {
     return std::nullopt;
   }
   Cell result{.name = std::string(cell.name()),
-              .area = cell.number("area", 0),
+              .area = plausible("area", cell.number("area", 0)),
               .output = std::string(outputs[0].name),
               .function = evaluate(outputs[0].group->text("function"), variables_of(inputs))};
   for (const auto& [name, group] : inputs) {

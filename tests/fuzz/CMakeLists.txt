@@ -34,7 +34,7 @@ take_sources(csram assembl* bit_* diagnosis executable fabric fast_model guest_m
 take_sources(data *)
 take_sources(gemv code_format code_row)
 take_sources(graph *)
-take_sources(llm config gguf_file library_errors model_file stock_types stored_codes width_plan)
+take_sources(llm config gguf_* library_errors model_file stock_types stored_codes width_plan)
 take_sources(power cell_library fitted_library least_squares liberty*)
 take_sources(report csv)
 

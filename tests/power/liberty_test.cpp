@@ -54,6 +54,8 @@ TEST(Liberty, NamesTheFileAndTheFault) {
   EXPECT_THAT(with("!(A B)", "!(A Q)"), test::refuses("NAND", "unknown pin"));
   EXPECT_THAT(with("!(A B)", "A^B"), test::refuses("no two-input NAND"));
   EXPECT_THAT(with("1ns", "fast"), test::refuses("time_unit"));
+  EXPECT_THAT(with("0.001", "1e308"), test::refuses("capacitance", "large"));
+  EXPECT_THAT(with("0, 0.1", "0, 1e-308"), test::refuses("INV", "does not rise"));
   std::string nested;
   for (int level = 0; level < 40; ++level) nested += "g () {";
   EXPECT_THAT(with("nom_voltage", nested), test::refuses("nested"));
