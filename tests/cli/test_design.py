@@ -40,11 +40,29 @@ def check_folder(lutra, data, folder, result):
     assert lutra.json("eval", folder, "--data", data)["top1"] == result["top1"]
     fixed = lutra.json("eval", folder, "--data", data, "--integer")
     assert fixed["top1"] == pytest.approx(result["top1"], abs=1.01)
+    check_testbench(folder)
+
+
+def check_testbench(folder):
     sources = [path.name for path in folder.glob("*.v")]
     binary = folder.parent / "testbench.vvp"
     subprocess.run(["iverilog", "-g2012", "-o", binary, *sources], cwd=folder, check=True)
     done = subprocess.run(["vvp", binary], cwd=folder, capture_output=True, text=True, check=True)
     assert "PASS" in done.stdout
+
+
+def test_names_stay_text_in_the_page_and_the_verilog(lutra, data, tmp_path):
+    name = '<i>*/\nendmodule\r`include "x" // synopsys translate_off \\'
+    model = onnx.load(MODEL)
+    for node in model.graph.node:
+        node.name = name + node.name
+    onnx.save(model, tmp_path / "<i>é.onnx")
+    job = [tmp_path / "<i>é.onnx", "--data", data, "--orderings", 1, "--limit", 64]
+    lutra.json("design", *job, "--method", "tram", "--epochs", 0, "-o", tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text()
+    assert "&#60;i&#62;*/" in page and "<i>" not in page
+    assert '// Layer 0: "<i>*/\\nendmodule' in (tmp_path / "out/testbench.v").read_text()
+    check_testbench(tmp_path / "out")
 
 
 def test_tram_writes_a_whole_design(lutra, data, tram):
