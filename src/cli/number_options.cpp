@@ -64,7 +64,8 @@ std::vector<int> parse_sizes(const std::string& text, const std::string& option)
   return sizes;
 }
 
-std::vector<double> parse_list(const std::string& text, const std::string& option) {
+std::vector<double> parse_list(std::string text, const std::string& option) {
+  if (text.ends_with(',')) text.pop_back();  // As the shell splits "1, 0.5".
   std::vector<double> values;
   for (std::string& word : CLI::detail::split(text, ',')) {
     if (const std::string fault = to_decimal_number(word); !fault.empty()) {

@@ -17,6 +17,6 @@ CLI::Validator finite_from(double least);
 std::vector<int> parse_sizes(const std::string& text, const std::string& option);
 
 /// Reads "1,0.5,0". Throws InputError, naming the option.
-std::vector<double> parse_list(const std::string& text, const std::string& option);
+std::vector<double> parse_list(std::string text, const std::string& option);
 
 }  // namespace lutra::cli

@@ -8,10 +8,16 @@
 #include "csram/models.h"
 
 namespace lutra::cli {
+namespace {
+
+constexpr const char* kMachineGroup = "Machine";
+
+}  // namespace
 
 void SimOptions::add_machine_options(CLI::App& command) {
   command.add_option("--arch", arch, "The machine: default, sail-paper or a TOML file")
       ->type_name(kInputFile)
+      ->group(kMachineGroup)
       ->capture_default_str();
   command
       .add_option_function<std::vector<std::string>>(
@@ -27,6 +33,7 @@ void SimOptions::add_machine_options(CLI::App& command) {
           },
           "Set any parameter that `lutra sim machine` lists; repeatable")
       ->type_name("KEY=VALUE")
+      ->group(kMachineGroup)
       ->allow_extra_args(false);
   add_json_flag(command, json);
 }
@@ -67,7 +74,8 @@ void SimOptions::add_scenario_options(CLI::App& command) {
         .add_option_function<std::string>(
             option, [this, key](const std::string& value) { settings.emplace_back(key, value); },
             help)
-        ->type_name("VALUE");
+        ->type_name("VALUE")
+        ->group("Scenario");
   }
 }
 
