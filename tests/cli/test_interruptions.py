@@ -58,7 +58,7 @@ class Job:
                 resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
 
         with subprocess.Popen(
-            [self.program, *self.words, "--threads", "1"],
+            [self.program, *self.words, "--threads", "2"],
             cwd=self.folder,
             env=os.environ | {"TMPDIR": str(self.folder / "tmp")},
             stdout=subprocess.DEVNULL,
