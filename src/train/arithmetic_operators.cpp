@@ -8,8 +8,10 @@ namespace lutra::onnx_operators {
 namespace {
 
 Tensor clip(const Call& in) {
-  const Tensor floored = in.node.has_input(1) ? in[0].clamp_min(in[1].item()) : in[0];
-  return in.node.has_input(2) ? floored.clamp_max(in[2].item()) : floored;
+  const auto bound = [&](std::size_t input) {
+    return in.node.has_input(input) ? std::optional(in[input].item()) : std::nullopt;
+  };
+  return bound(1) || bound(2) ? in[0].clamp(bound(1), bound(2)) : in[0];
 }
 
 Tensor combine(const Call& in, Tensor (*pair)(const Tensor&, const Tensor&)) {
@@ -114,7 +116,7 @@ Operators arithmetic_operators() {
       {"GreaterOrEqual", [](const Call& in) { return in[0] >= in[1]; }},
       {"HardSigmoid",
        [](const Call& in) {
-         return (in[0] * in.real("alpha", 0.2F) + in.real("beta", 0.5F)).clamp(0, 1);
+         return (in[0] * in.real("alpha", 0.2F)).add_(in.real("beta", 0.5F)).clamp_(0, 1);
        }},
       {"HardSwish", [](const Call& in) { return at::hardswish(in[0]); }},
       {"IsNaN", [](const Call& in) { return in[0].isnan(); }},

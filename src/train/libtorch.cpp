@@ -1,11 +1,36 @@
 #include "train/libtorch.h"
 
+#include <c10/core/CPUAllocator.h>
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <limits>
+#include <memory>
 
 namespace lutra {
+namespace {
+
+/// Faulting in a large tensor by small pages costs more than the pass that fills it. LibTorch's own
+/// switch for huge pages would also give every small tensor a page to itself.
+struct HugePageAllocator : c10::Allocator {
+  c10::DataPtr allocate(std::size_t bytes) override {
+    c10::DataPtr data = c10::GetDefaultCPUAllocator()->allocate(bytes);
+    if (void* start = data.get(); bytes >= 4 << 20 && std::align(getpagesize(), 1, start, bytes)) {
+      madvise(start, bytes, MADV_HUGEPAGE);
+    }
+    return data;
+  }
+  c10::DeleterFnPtr raw_deleter() const override {
+    return c10::GetDefaultCPUAllocator()->raw_deleter();
+  }
+  void copy_data(void* to, const void* from, std::size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+};
+
+}  // namespace
 
 Parallel torch_pool() {
   return {at::get_num_threads(), [](std::int64_t count, const Task& task) {
@@ -24,6 +49,8 @@ void keep_freed_memory() {
 void start_libtorch(int threads) {
   at::set_num_threads(thread_pool(threads).threads);
   keep_freed_memory();
+  static HugePageAllocator allocator;
+  c10::SetCPUAllocator(&allocator);
 }
 
 }  // namespace lutra
