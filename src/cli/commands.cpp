@@ -30,6 +30,17 @@ void require_subcommand(CLI::App& command) {
   });
 }
 
+std::set<CLI::Option*> all_options(CLI::App& program) {
+  std::set<CLI::Option*> options;
+  std::vector<CLI::App*> commands = {&program};
+  for (std::size_t next = 0; next < commands.size(); ++next) {
+    CLI::App& command = *commands[next];
+    for (CLI::Option* option : command.get_options()) options.insert(option);
+    for (CLI::App* inner : command.get_subcommands({})) commands.push_back(inner);
+  }
+  return options;
+}
+
 void print_json(const Json& object) {
   if (caller().results != nullptr) {
     *caller().results = object;

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <map>
+#include <set>
 #include <string>
 
 #include "cli/file_options.h"
@@ -40,6 +41,9 @@ CLI::Option* add_choice_option(CLI::App& command, const std::string& name, Value
 
 /// For a command that only holds others: it takes one of them, and without any shows its help.
 void require_subcommand(CLI::App& command);
+
+/// Those of the program and of every command under it.
+std::set<CLI::Option*> all_options(CLI::App& program);
 
 void print_json(const Json& object);
 

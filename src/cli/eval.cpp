@@ -23,7 +23,7 @@ struct EvalOptions {
 void evaluate_llm(const EvalOptions& options) {
   const ModelInputs& inputs = options.job.inputs;
   if (!options.multiplier.empty() || options.operands || options.job.integer || inputs.limit > 0 ||
-      inputs.device != "cpu") {
+      inputs.device != "cpu" || !options.job.logits.empty()) {
     throw InputError(
         inputs.model,
         "a language model's design takes only --data here; see `lutra llm perplexity`");
@@ -40,11 +40,12 @@ void evaluate_llm(const EvalOptions& options) {
 }
 
 void evaluate(EvalOptions& options) {
-  if (std::filesystem::exists(options.job.inputs.model / kLlmCodesFile)) {
+  const std::filesystem::path& model = options.job.inputs.model;
+  if (is_directory(model) && is_llm_design(read_design(model))) {
     evaluate_llm(options);
     return;
   }
-  refuse_llm(options.job.inputs.model, "`lutra llm perplexity`");
+  refuse_llm(model, "`lutra llm perplexity`");
   if (!options.multiplier.empty()) {
     options.job.multiplier = load_for_network(options.multiplier, options.load, options.operands);
   } else if (options.operands) {
@@ -55,8 +56,7 @@ void evaluate(EvalOptions& options) {
   }
   const Json result = training_module().evaluate(options.job);
   if (result.contains("diagnosis")) {
-    fmt::print(stderr, "lutra: {}: {}\n", options.job.inputs.model.string(),
-               result["diagnosis"].get<std::string>());
+    fmt::print(stderr, "lutra: {}: {}\n", model.string(), result["diagnosis"].get<std::string>());
   }
   if (options.json) {
     print_json(result);

@@ -1,27 +1,17 @@
 #include "cli/file_options.h"
 
 #include <map>
-#include <set>
 
 #include "base/error.h"
 #include "base/output_check.h"
+#include "cli/commands.h"
 
 namespace lutra::cli {
-namespace {
 
-void collect_options(const CLI::App& command, std::set<const CLI::Option*>& options) {
-  for (const CLI::Option* option : command.get_options()) options.insert(option);
-  for (const CLI::App* inner : command.get_subcommands({})) collect_options(*inner, options);
-}
-
-}  // namespace
-
-void check_file_options(const CLI::App& program) {
-  std::set<const CLI::Option*> options;
-  collect_options(program, options);
+void check_file_options(CLI::App& program) {
   std::map<std::string, std::vector<std::filesystem::path>> files = {
       {kInputFile, {}}, {kInputData, {}}, {kOutputFile, {}}, {kFolder, {}}};
-  for (const CLI::Option* option : options) {
+  for (const CLI::Option* option : all_options(program)) {
     const auto kind = files.find(option->get_type_name());
     if (kind == files.end()) continue;
     for (const std::string& name : option->results()) {

@@ -17,6 +17,6 @@ inline constexpr const char* kFolder = "DIR";
 
 /// check_outputs on a parsed command line. Also refuses an empty name, as an unset shell variable
 /// gives, which would pass for an option that was left out.
-void check_file_options(const CLI::App& program);
+void check_file_options(CLI::App& program);
 
 }  // namespace lutra::cli

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/error.h"
+#include "llm/text.h"
+
 namespace lutra::cli {
 
 void LlmOptions::add_to(CLI::App& command) {
@@ -19,6 +22,16 @@ void LlmOptions::add_to(CLI::App& command) {
 
 llm::DecoderParams LlmOptions::decoder() const {
   return {kernel, kv_bits, thread_pool(threads)};
+}
+
+void check_prompt_text(const std::string& prompt) {
+  if (llm::valid_utf8(prompt) != prompt) throw InputError("the prompt is not UTF-8");
+}
+
+CLI::Option* add_temperature_option(CLI::App& command, float& temperature) {
+  return command.add_option("--temp", temperature, "Temperature; 0 takes the likeliest token")
+      ->check(CLI::Range(0.0, 100.0))
+      ->capture_default_str();
 }
 
 llm::Model load_llm(const llm::ModelFile& file, const Parallel& parallel) {

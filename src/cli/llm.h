@@ -32,6 +32,12 @@ struct LlmPerplexityOptions : LlmOptions {
 /// Scores the text and prints the result.
 void score_llm(const LlmPerplexityOptions& options);
 
+/// Throws InputError unless a prompt from the command line is UTF-8.
+void check_prompt_text(const std::string& prompt);
+
+/// --temp.
+CLI::Option* add_temperature_option(CLI::App& command, float& temperature);
+
 /// Loads the weights, and says on stderr if some had to be converted.
 llm::Model load_llm(const llm::ModelFile& file, const Parallel& parallel);
 

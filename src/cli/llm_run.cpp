@@ -21,8 +21,7 @@ struct LlmRunOptions : LlmOptions {
 
 std::vector<std::string> read_prompts(const LlmRunOptions& options) {
   if (options.prompt_file.empty()) {
-    if (llm::valid_utf8(options.prompt) != options.prompt)
-      throw InputError("the prompt is not UTF-8");
+    check_prompt_text(options.prompt);
     return {options.prompt};
   }
   const std::string text = llm::read_utf8_file(options.prompt_file);
@@ -120,9 +119,7 @@ void add_llm_run_command(CLI::App& llm) {
       ->capture_default_str();
   command.add_option("--ctx", params.context, "Longest sequence (default: the model's)")
       ->check(CLI::Range(1, kMaxLlmTokens));
-  command.add_option("--temp", params.temperature, "Temperature; 0 takes the likeliest token")
-      ->check(CLI::Range(0.0, 100.0))
-      ->capture_default_str();
+  add_temperature_option(command, params.temperature);
   command.add_option("--top-k", params.top_k, "Sample among this many tokens; 0 for all")
       ->check(finite_from(0))
       ->capture_default_str();

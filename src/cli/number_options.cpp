@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "circuit/text_lines.h"
+#include "cli/commands.h"
 
 namespace lutra::cli {
 namespace {
@@ -30,16 +31,12 @@ std::string to_decimal_number(std::string& text) {
 }  // namespace
 
 void require_plain_numbers(CLI::App& program) {
-  for (CLI::Option* option : program.get_options()) {
+  for (CLI::Option* option : all_options(program)) {
     const std::string type = option->get_type_name();
     if (type.starts_with("INT") || type.starts_with("UINT")) {
       option->transform(CLI::Validator(to_whole_number, ""));
     }
     if (type.starts_with("FLOAT")) option->transform(CLI::Validator(to_decimal_number, ""));
-  }
-  for (CLI::App* command : program.get_subcommands({})) {
-    // An option group's options have come with its command's.
-    if (!command->get_name().empty()) require_plain_numbers(*command);
   }
 }
 
@@ -71,7 +68,7 @@ std::vector<double> parse_list(std::string text, const std::string& option) {
     if (const std::string fault = to_decimal_number(word); !fault.empty()) {
       throw InputError(fmt::format("{}: {}", option, fault));
     }
-    values.push_back(*parse_number<double>(word));
+    values.push_back(parse_number<double>(word).value_or(0));
   }
   return values;
 }

@@ -42,9 +42,7 @@ RealResults run_real_model(const SimRunOptions& options, const csram::DesignPoin
   if (!point.workload.gguf_groups) {
     throw InputError("-p and -f need a GGUF file, and take its groups rather than --group-size");
   }
-  if (options.prompt && llm::valid_utf8(*options.prompt) != *options.prompt) {
-    throw InputError("the prompt is not UTF-8");
-  }
+  check_prompt_text(options.prompt.value_or(""));
   const llm::ModelFile file(options.sim.model);
   const llm::Vocabulary vocabulary(file);
   llm::GenerateParams params = options.generate;
@@ -135,9 +133,7 @@ void add_sim_command(CLI::App& app) {
       ->check(CLI::Range(1, kMaxLlmTokens))
       ->capture_default_str()
       ->needs(prompt);
-  command.add_option("--temp", generate.temperature, "Temperature; 0 takes the likeliest token")
-      ->check(CLI::Range(0.0, 100.0))
-      ->needs(prompt);
+  add_temperature_option(command, generate.temperature)->needs(prompt);
   add_seed_option(command, generate.seed);
   auto* const text =
       command.add_option("-f,--text", options->text, "Measure perplexity on this file")
