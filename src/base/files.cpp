@@ -73,7 +73,7 @@ std::string read_text(const fs::path& path, std::size_t max_bytes) {
   const int high = text[0] == '\xFE' ? 0 : 1;
   std::u16string units;
   for (std::size_t at = 2; at < text.size(); at += 2) {
-    units += (text[at + high] & 0xFF) << 8 | (text[at + 1 - high] & 0xFF);
+    units += static_cast<char16_t>((text[at + high] & 0xFF) << 8 | (text[at + 1 - high] & 0xFF));
   }
   try {
     return fs::path(units).string();  // The standard library's conversion to UTF-8.
