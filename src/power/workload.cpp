@@ -62,13 +62,6 @@ Stimulus operand_stimulus(const HardwareLayer& layer, const LayerCodes& codes,
   return Stimulus().add_port(operands.total_bits(), changes_of(steps, pattern));
 }
 
-Stimulus layer_stimulus(const HardwareLayer& layer, const LayerCodes& codes,
-                        const Operands& operands, const ArraySettings& array, int steps,
-                        std::uint64_t seed) {
-  return operand_stimulus(layer, codes, operands,
-                          sample_steps(layer, layer.rows_of(codes), array, steps, seed));
-}
-
 double outputs_sharing(const HardwareLayer& layer, const ArraySettings& array) {
   const int tiles = (layer.outputs + array.columns - 1) / array.columns;
   return static_cast<double>(layer.outputs) / tiles;

@@ -39,12 +39,6 @@ std::vector<Change> changes_of(const std::vector<Step>& steps,
 Stimulus operand_stimulus(const HardwareLayer& layer, const LayerCodes& codes,
                           const Operands& operands, const std::vector<Step>& steps);
 
-/// A layer's operand stream, for PowerEstimator or PowerMeter. Of the layer, it needs only the
-/// shape and the multiplications. Equal seeds give the same places in different `codes`.
-Stimulus layer_stimulus(const HardwareLayer& layer, const LayerCodes& codes,
-                        const Operands& operands, const ArraySettings& array, int steps = 1024,
-                        std::uint64_t seed = 1);
-
 /// How many outputs use an activation at once, on average over the layer's tiles.
 double outputs_sharing(const HardwareLayer& layer, const ArraySettings& array);
 

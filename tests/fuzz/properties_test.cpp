@@ -73,7 +73,7 @@ Multiplier any_circuit() {
 
 /// The same lines, with other line ends, blank lines and trailing blanks.
 std::string resaved(const std::string& text) {
-  const std::string end = one_of<std::string>({"\n", "\r\n", "\r", " \n", "\t\r\n\r\n"});
+  const auto end = one_of<std::string>({"\n", "\r\n", "\r", " \n", "\t\r\n\r\n"});
   std::string saved;
   for (const char c : text) saved += c == '\n' ? end : std::string(1, c);
   return saved;
@@ -91,7 +91,7 @@ RC_GTEST_PROP(Property, TableRowsMayComeInAnyOrderWithAnySeparator, ()) {
   const int bits = any(2, 4);
   const ProductTable table = exact_table({bits, bits, any(0, 1) == 1});
   const auto separator = one_of<std::string>({" ", "\t", ",", ", ", ";", ",\t", "\t,"});
-  std::string text = one_of<std::string>({"", "A title\n", "# 8 bits\n\n"});
+  auto text = one_of<std::string>({"", "A title\n", "# 8 bits\n\n"});
   for (const std::int64_t index : shuffled_indices(table.products.size(), any(0, 1000))) {
     const std::array row{table.operands.activation_value(index % (1 << bits)),
                          table.operands.weight_value(index >> bits), table.products[index]};
