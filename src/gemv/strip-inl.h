@@ -180,10 +180,12 @@ class StripWalk {
     Floats scale;
     Floats offset;
 
-    static HWY_INLINE BlockScales load(const uint8_t* halves) {
-      return {load_halves(halves),
-              kFormat.has_offsets ? load_halves(halves + StripLayout::kHalves) : hn::Zero(kF32)};
-    }
+    // GCC compiles a defaulted one without the target's instructions, which NEON's vectors need.
+    HWY_INLINE BlockScales() {}  // NOLINT(modernize-use-equals-default)
+    HWY_INLINE explicit BlockScales(const uint8_t* halves)
+        : scale(load_halves(halves)),
+          offset(kFormat.has_offsets ? load_halves(halves + StripLayout::kHalves)
+                                     : hn::Zero(kF32)) {}
 
     HWY_INLINE void add(Ints total, Floats offset_total, float input_scale, float* results) const {
       Floats sum = hn::Mul(hn::ConvertTo(kF32, total), scale);
@@ -197,7 +199,7 @@ class StripWalk {
   struct ScaleByBlock {
     HWY_INLINE ScaleByBlock(const uint8_t* halves, float* results) : results(results) {
       LUTRA_UNROLLED for (int v = 0; v < kVectors; ++v) {
-        scales[v] = BlockScales::load(halves + 2 * v * kLanes);
+        scales[v] = BlockScales(halves + 2 * v * kLanes);
       }
     }
 
@@ -297,7 +299,7 @@ class StripWalk {
                                       int32_t* totals, float* results) {
     constexpr int kPairs = kFormat.has_offsets ? kSlicesInBlock * kGroupsInSlice / 2 : 0;
     for (int row = 0; row < kStripRows; row += kLanes) {
-      const BlockScales scales = BlockScales::load(block.blocks + 2 * row);
+      const BlockScales scales(block.blocks + 2 * row);
       Ints offsets[kPairs + 1];
       const Slice* sums[kPairs + 1];
       LUTRA_UNROLLED for (int pair = 0; pair < kPairs; ++pair) {

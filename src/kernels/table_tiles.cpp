@@ -113,7 +113,7 @@ class RowTableKernel {
   template <int kFirst, int kCount>
   static HWY_INLINE Sums sum_terms(const uint16_t* tables,
                                    const std::array<const uint16_t*, kBlockRuns>& codes) {
-    Sums sums;
+    Sums sums{};
     if constexpr (kCount == 1) {
       const std::size_t offset = codes[kFirst / kRunLength][kFirst % kRunLength];
       const uint16_t* entries = tables + offset * kOffsetUnit + kFirst * kWidth;

@@ -36,7 +36,8 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const hn::TFromD<D>* const* sources, int 
 template <class D>
 HWY_INLINE auto load_transposed(D d, const hn::TFromD<D>* const* sources, int offset) {
   constexpr int kCount = kBlockLanes<D>;
-  std::array<hn::Vec<D>, kCount> vectors;
+  // With braces, GCC makes no constructor, which would lack the instructions that NEON needs.
+  std::array<hn::Vec<D>, kCount> vectors{};
 #pragma GCC unroll 16
   for (int i = 0; i < kCount; ++i) vectors[i] = load_blocks(d, sources + i, offset);
 #pragma GCC unroll 8

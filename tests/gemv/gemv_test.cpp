@@ -17,14 +17,15 @@ namespace {
 template <typename Check>
 void on_each_gemv_target(const Check& check) {
   std::string last;
-  for (std::int64_t left = hwy::SupportedTargets();
-       (left & ~(HWY_SSE2 | HWY_EMU128 | HWY_SCALAR)) != 0; left &= left - 1) {
+  const std::int64_t supported = hwy::SupportedTargets();
+  for (std::int64_t left = supported; (left & ~(HWY_SSE2 | HWY_EMU128 | HWY_SCALAR)) != 0;
+       left &= left - 1) {
     hwy::SetSupportedTargetsForTest(left);
     if (std::exchange(last, gemv_target()) == gemv_target()) continue;
     SCOPED_TRACE(last);
     check();
   }
-  hwy::SetSupportedTargetsForTest(0);
+  hwy::SetSupportedTargetsForTest(supported);
 }
 
 /// Without fused multiply-add, a target rounds twice where the reference rounds once.

@@ -9,12 +9,13 @@ namespace lutra::test {
 /// Runs `check` with dispatch pinned to each instruction set that this CPU has.
 template <typename Check>
 void on_each_target(const Check& check) {
+  const std::int64_t supported = hwy::SupportedTargets();
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
     check();
   }
-  hwy::SetSupportedTargetsForTest(0);
+  hwy::SetSupportedTargetsForTest(supported);
 }
 
 }  // namespace lutra::test
