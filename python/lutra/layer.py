@@ -196,7 +196,9 @@ class Layer(nn.Module):
         return y
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.numel() == 0:  # As for an expert that got no token.
+        # As for an expert that got no token. The tracer would warn of the comparison.
+        tracing = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+        if not tracing and input.numel() == 0:
             return self.run_for_onnx(input.float()).to(input.dtype)
         if self.route is not None:
             return self.route(self, input)

@@ -21,6 +21,7 @@ def in_top_two(outputs, targets):
     return (outputs.topk(2).indices == targets[:, None]).any(1)
 
 
+@pytest.mark.filterwarnings("error::torch.jit.TracerWarning")
 def test_an_exported_design_gives_the_modules_outputs_bit_for_bit(tmp_path):
     train, test = loader("train", 64), loader("t10k", 100)
     model = lutra.approximate(network(), lutra.Structure("5x6"), exclude="6")
