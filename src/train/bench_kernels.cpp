@@ -156,6 +156,7 @@ double bench_kernels(Bench& bench, const ModelTask& task, const IntegerModel& mo
   const ConvAxis wide{56, 3, 2, 1, 1, 1};
   const ConvAxis narrow{14, 3, 1, 1, 1, 1};
   const PackedTable designed = designed_table();
+  const PackedTable wider(generate_multiplier({.operands = {6, 7}, .truncate = 4}).table());
   for (const ConvShape& shape : {ConvShape{images / 4 + 1, 144, 144, 144, wide, wide},
                                  ConvShape{images / 4 + 1, 576, 576, 576, narrow, narrow},
                                  gemm_shape(1, 1000, 1280), gemm_shape(1, 3072, 768)}) {
@@ -164,6 +165,8 @@ double bench_kernels(Bench& bench, const ModelTask& task, const IntegerModel& mo
                  uniform_codes(any.operands(), shape));
     time_product(bench, kind, kDesignedWidths.name() + " circuit", "4 or more", designed, shape,
                  uniform_codes(kDesignedWidths, shape));
+    time_product(bench, kind, "6x7 circuit", "4 or more", wider, shape,
+                 uniform_codes(wider.operands(), shape));
   }
   return best;
 }
