@@ -9,7 +9,8 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
 MODEL = EXAMPLES / "fashion-cnn.onnx"
 DATA = EXAMPLES / "fashion-mnist"
 

@@ -6,9 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from networks import EXAMPLES, small_data
-
-ROOT = EXAMPLES.parent
+from networks import EXAMPLES, ROOT, small_data
 
 
 def test_the_command_reference_is_current_and_every_command_has_an_example():

@@ -1,7 +1,7 @@
 """Each text format gives the same result however an editor or a system saved it."""
 
 import pytest
-from conftest import ROOT
+from networks import ROOT
 
 INPUTS = ROOT / "tests/fuzz/inputs"
 MULTIPLIER = ["mul", "info", "--no-power", "--json"]

@@ -5,7 +5,7 @@ import tomllib
 from itertools import pairwise
 
 import pytest
-from conftest import ROOT
+from networks import ROOT
 
 SMALL = "tinymistral-248m"
 LLAMA_CONFIG = {

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import ROOT
+from networks import ROOT
 
 GCC = "riscv64-unknown-elf-gcc"
 QEMU = "qemu-riscv64"
