@@ -19,7 +19,7 @@ float dot(std::span<const float> left, const float* right) {
 }
 
 void add_to(std::span<float> sums, const float* terms) {
-  std::transform(sums.begin(), sums.end(), terms, sums.begin(), std::plus());
+  std::ranges::transform(sums, std::span(terms, sums.size()), sums.begin(), std::plus());
 }
 
 /// Turns the gradient of rms_norm's result into that of its input.

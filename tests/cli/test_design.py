@@ -111,11 +111,11 @@ def test_a_killed_run_resumes_to_the_same_design(lutra, job, tram, tmp_path):
 
 def test_retraining_recovers_accuracy_on_a_table(lutra, data, job, tmp_path):
     table, out = tmp_path / "rough.npy", tmp_path / "out"
-    lutra.json("mul", "gen", "--bits", 6, "--truncate", 6, "-o", table)
+    lutra.json("mul", "gen", "--bits", 6, "--truncate", 5, "-o", table)
     before = lutra.json("eval", MODEL, "--data", data, "--multiplier", table)["top1"]
     options = ["--multiplier", table, "--epochs", 6, "--batch", 32, "-o", out]
     result = lutra.json("retrain", *job, *options)
-    assert result["top1"] > before + 2
+    assert result["top1"] > before + 10
     assert result["power_ratio"] is None
     check_folder(lutra, data, out, result)
 
