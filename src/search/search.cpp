@@ -147,11 +147,10 @@ class Search {
     const Annealer search = annealer(bulk_);
     const std::vector<std::vector<ScoredPlan>> families = search.starting_points(meter_.parallel());
     const double target = target_noise(rivals, families);
-    // Layers differ widely, so a choice by layer needs a wider spread. A power limit does too,
-    // since its target rests on estimates alone.
-    const double spacing = params_.max_circuits > 1     ? 1.5
-                           : params_.budget.power_ratio ? 1.25
-                                                        : 1.15;
+    // A power limit's target rests on estimates alone, and so needs a wider spread. A choice by
+    // layer needs a wider one still, since layers differ.
+    const double common_spacing = params_.budget.power_ratio ? 1.25 : 1.15;
+    const double spacing = params_.max_circuits > 1 ? 1.5 : common_spacing;
     constexpr int kLimits = 9;
     std::vector<Arithmetic> circuits(2 * kLimits * families.size());
     for (int limit = 0; limit < kLimits; ++limit) {

@@ -52,7 +52,8 @@ TEST(Backpropagate, AgreesWithFiniteDifferencesOfTheDecoder) {
       thread_pool(2));
   ASSERT_EQ(found.size(), model.config().matrices().size());
 
-  for (const auto& [id, gradients] : found) {
+  for (const auto& [key, gradients] : found) {
+    const MatrixId id = key;
     for (const int side : {0, 1}) {
       // A wrong part of the gradient would not raise the loss as it promises.
       const std::vector<float>& gradient = gradients[side];
