@@ -12,8 +12,6 @@ constexpr int kTrainedTrials = 2;
 constexpr int kUntrainedTrials = 3;
 constexpr int kMostTrials = 6;
 constexpr double kWorthATrial = 0.96;  // Of the best cost so far.
-// Final figures come from other orderings than the search's, which moves them a little.
-constexpr double kPowerMargin = 0.97;
 
 double expected_drop(const Design& design) {
   return design.validation ? design.validation->expected_drop : INFINITY;

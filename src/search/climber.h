@@ -9,6 +9,10 @@
 
 namespace lutra {
 
+/// The share of a power limit that a design may take. Final figures come from other orderings than
+/// the search's, which moves them a little.
+inline constexpr double kPowerMargin = 0.97;
+
 /// Finds the rung of a ladder that best meets a budget, by trying as few as it can. The search's
 /// own circuits and their exact rivals go through the same one.
 class Climber {

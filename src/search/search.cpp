@@ -13,6 +13,8 @@
 namespace lutra {
 namespace {
 
+using Families = std::vector<std::vector<ScoredPlan>>;
+
 constexpr int kAnnealingSteps = 12000;
 constexpr std::size_t kDesignsKept = 4;
 // The power of a typical shared term with its adder, before outputs share it.
@@ -59,7 +61,11 @@ class Search {
 
     const bool restricted = params_.space.widths || !params_.candidates.empty();
     if (restricted) pool_.clear();
-    synthesise("new circuits", params_.candidates.empty() ? annealed(rival_ladder) : candidates());
+    if (params_.candidates.empty()) {
+      add_annealed(target_noise(rival_ladder));
+    } else {
+      synthesise("new circuits", candidates());
+    }
 
     std::vector<Design> best =
         climber_.climb(params_.candidates.empty() ? "search" : "candidate",
@@ -125,16 +131,15 @@ class Search {
     return circuits;
   }
 
-  double target_noise(const std::vector<Rung>& rivals,
-                      const std::vector<std::vector<ScoredPlan>>& families) const {
+  double target_noise(const std::vector<Rung>& rivals) const {
     if (!params_.budget.power_ratio) {
       return std::clamp(climber_.affordable_noise(), rivals.back().noise, rivals.front().noise);
     }
-    // The quietest start within the limit, or else the cheapest.
-    const auto rank = [&](const ScoredPlan& start) {
-      return std::pair(std::max(start.cost, *params_.budget.power_ratio), start.noise);
-    };
-    return std::ranges::min(families | std::views::join, {}, rank).noise;
+    double noise = rivals.front().noise;
+    for (const Rung& rung : rivals) {
+      if (rung.power_ratio <= *params_.budget.power_ratio) noise = rung.noise;
+    }
+    return 0.6 * noise;
   }
 
   Annealer annealer(const NoiseModel& model) const {
@@ -142,15 +147,33 @@ class Search {
             kSharedTermRatio / params_.array.columns};
   }
 
-  /// The best circuits of each family, for noise limits around the target.
-  std::vector<Arithmetic> annealed(const std::vector<Rung>& rivals) const {
+  void add_annealed(double target) {
     const Annealer search = annealer(bulk_);
-    const std::vector<std::vector<ScoredPlan>> families = search.starting_points(meter_.parallel());
-    const double target = target_noise(rivals, families);
-    // A power limit's target rests on estimates alone, and so needs a wider spread. A choice by
-    // layer needs a wider one still, since layers differ.
-    const double common_spacing = params_.budget.power_ratio ? 1.25 : 1.15;
-    const double spacing = params_.max_circuits > 1 ? 1.5 : common_spacing;
+    const Families families = search.starting_points(meter_.parallel());
+    // Layers differ widely, so a choice by layer needs a wider spread.
+    const double spacing = params_.max_circuits > 1 ? 1.5 : 1.15;
+    synthesise("new circuits", annealed(search, families, target, spacing));
+    if (!params_.budget.power_ratio) return;
+    const double limit = *params_.budget.power_ratio;
+    const auto spends_it = [&](const Rung& rung) {
+      return rung.power_ratio > 0.85 * limit && rung.power_ratio <= kPowerMargin * limit;
+    };
+    if (std::ranges::any_of(pool_.ladder(params_.max_circuits, params_.exact_counts), spends_it)) {
+      return;
+    }
+    // There is room for circuits far quieter than the rival. Aim at the quietest start within the
+    // limit, or else the cheapest, with a wider spread since that rests on estimates alone.
+    const auto rank = [&](const ScoredPlan& start) {
+      return std::pair(std::max(start.cost, limit), start.noise);
+    };
+    const double quieter = std::ranges::min(families | std::views::join, {}, rank).noise;
+    synthesise("more circuits", annealed(search, families, quieter, std::max(spacing, 1.25)));
+  }
+
+  /// The best circuits of each family, for noise limits a factor of `spacing` apart around
+  /// `target`.
+  std::vector<Arithmetic> annealed(const Annealer& search, const Families& families, double target,
+                                   double spacing) const {
     constexpr int kLimits = 9;
     std::vector<Arithmetic> circuits(2 * kLimits * families.size());
     for (int limit = 0; limit < kLimits; ++limit) {
