@@ -131,6 +131,12 @@ def test_search_meets_its_budget_for_less_than_tram_and_the_rival(lutra, data, t
     assert result["workload_power_ratio"] < result["rival"]["workload_power_ratio"]
 
 
+def test_a_power_limit_with_room_to_spare_gets_a_second_annealing(lutra, job, tmp_path):
+    options = ["--bits", 3, "--epochs", 0, "--limit", 64, "--power", 0.9]
+    done = lutra.run("design", *job, *options, "-o", tmp_path / "out")
+    assert done.returncode == 0 and "synthesise more circuits" in done.stderr
+
+
 def test_the_rival_is_kept_and_runs_in_onnx_runtime(lutra, data, searched):
     folder, result = searched
     rival = folder / result["rival"]["folder"]
