@@ -91,9 +91,7 @@ class RandomTokens : public Examples {
 
 /// Reading the examples, the float operators and the quantisers all count, on both sides.
 void time_model(Bench& bench, const std::string& name, const char* target, const ModelTask& task,
-                const Multiplier& multiplier) {
-  const c10::NoGradGuard no_gradients;
-  const IntegerModel model = quickly_calibrated(task, multiplier).freeze();
+                const IntegerModel& model) {
   double multiplications = 1;
   for (const WeightLayer& layer : task.model->layers()) multiplications += layer.multiplications;
   const double affordable = std::clamp(1.1e10 / multiplications, 1.0, bench.quick ? 16.0 : 256.0);
@@ -120,9 +118,7 @@ void time_model(Bench& bench, const std::string& name, const char* target, const
 }
 
 /// With so few rows, the fixed costs of each call show.
-void time_one_example(Bench& bench, const ModelTask& task, const Multiplier& multiplier) {
-  const c10::NoGradGuard no_gradients;
-  const IntegerModel model = quickly_calibrated(task, multiplier).freeze();
+void time_one_example(Bench& bench, const ModelTask& task, const IntegerModel& model) {
   const Inputs example = task.test->inputs(all_indices(1), {});
   bench.compare(
       "  on one example", [&] { model.run(example); }, "plain loop",
@@ -132,8 +128,10 @@ void time_one_example(Bench& bench, const ModelTask& task, const Multiplier& mul
 }  // namespace
 
 void bench_whole_models(Bench& bench, const ModelTask& task, const Multiplier& multiplier) {
-  time_model(bench, "eval with " + multiplier.name, "8 or more", task, multiplier);
-  time_one_example(bench, task, multiplier);
+  const c10::NoGradGuard no_gradients;
+  const IntegerModel model = quickly_calibrated(task, multiplier).freeze();
+  time_model(bench, "eval with " + multiplier.name, "8 or more", task, model);
+  time_one_example(bench, task, model);
 
   const int blocks = bench.quick ? 1 : 2;
   const auto tokens = std::make_shared<RandomTokens>(bench.quick ? 1 : 8);
@@ -148,9 +146,10 @@ void bench_whole_models(Bench& bench, const ModelTask& task, const Multiplier& m
   for (std::size_t i = 0; i < rough.products.size(); ++i)
     rough.products[i] += noise.products[i] % 256;
   time_model(bench, name + ", noisy 8x8 table", "5 or more", transformer,
-             multiplier_from_table("noisy", rough));
+             quickly_calibrated(transformer, multiplier_from_table("noisy", rough)).freeze());
+  const Multiplier designed = generate_multiplier({.operands = kDesignedWidths, .truncate = 2});
   time_model(bench, fmt::format("{}, {} circuit", name, kDesignedWidths.name()), "10 or more",
-             transformer, generate_multiplier({.operands = kDesignedWidths, .truncate = 2}));
+             transformer, quickly_calibrated(transformer, designed).freeze());
 }
 
 }  // namespace lutra
